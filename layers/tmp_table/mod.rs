@@ -1,0 +1,15 @@
+use tower::Layer;
+
+use crate::protocol::{MetaService, SharedService};
+
+/// Not built yet: forwards every request.
+#[derive(Debug, Clone, Default)]
+pub struct TmpTableLayer {}
+
+impl<S: MetaService> Layer<S> for TmpTableLayer {
+    type Service = SharedService;
+
+    fn layer(&self, inner: S) -> SharedService {
+        SharedService::new(inner)
+    }
+}

@@ -1,0 +1,141 @@
+//! A metastore lock that waits its turn, renews itself and is released when dropped.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+
+use super::MetaStoreClient;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{LockComponent, LockId, LockState};
+use crate::protocol::{CheckLock, Heartbeat, Lock, Unlock};
+
+const FIRST_CHECK: Duration = Duration::from_millis(20);
+const LONGEST_CHECK: Duration = Duration::from_secs(2);
+
+/// How long to wait for a lock, and how often to renew it.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct LockOptions {
+    wait: Duration,
+    heartbeat: Duration,
+}
+
+impl Default for LockOptions {
+    fn default() -> Self {
+        Self { wait: Duration::from_secs(180), heartbeat: Duration::from_secs(30) }
+    }
+}
+
+impl LockOptions {
+    /// How long to wait behind other locks; three minutes by default.
+    pub fn wait(mut self, wait: Duration) -> Self {
+        self.wait = wait;
+        self
+    }
+
+    /// How often to renew; 30 seconds by default. Keep it well below the server's `hive.txn.timeout`.
+    pub fn heartbeat(mut self, interval: Duration) -> Self {
+        self.heartbeat = interval.max(Duration::from_millis(1));
+        self
+    }
+}
+
+impl MetaStoreClient {
+    /// Waits for a lock on all of the components, and keeps it alive until the guard is released.
+    pub async fn lock(
+        &self,
+        components: impl IntoIterator<Item = LockComponent>,
+        options: LockOptions,
+    ) -> Result<LockGuard> {
+        let request = Lock::new(Vec::from_iter(components));
+        let client = self.clone();
+        // In a task, so that a caller who gives up now still has the lock released.
+        let queued = tokio::spawn(async move {
+            let status = client.execute(request).await?;
+            Result::Ok((LockGuard::keep(client, status.id, options.heartbeat), status.state))
+        });
+        let (guard, mut state) = queued.await.map_err(stopped)??;
+        let turn = async {
+            let mut pause = FIRST_CHECK;
+            while state == LockState::WAITING {
+                sleep(pause).await;
+                pause = LONGEST_CHECK.min(pause * 2);
+                state = self.execute(CheckLock::new(guard.id)).await?.state;
+            }
+            Result::Ok(())
+        };
+        let error = match timeout(options.wait, turn).await {
+            Ok(Ok(())) if state == LockState::ACQUIRED => return Ok(guard),
+            Ok(Ok(())) => Error::new(ErrorKind::Conflict, format!("the lock is {state:?}")),
+            Ok(Err(error)) => error,
+            Err(_) => Error::new(
+                ErrorKind::Timeout,
+                format!("still locked by another after {:?}", options.wait),
+            ),
+        };
+        if let Err(error) = guard.release().await {
+            tracing::warn!(%error, "could not withdraw a lock request; it will time out");
+        }
+        Err(error.with_operation("lock", None))
+    }
+}
+
+/// A lock that is held, and renewed in the background. Dropping it releases the lock, unawaited.
+#[derive(Debug)]
+#[must_use = "the lock is released when this is dropped"]
+pub struct LockGuard {
+    id: LockId,
+    lost: Arc<OnceLock<Error>>,
+    release: oneshot::Sender<()>,
+    keeper: JoinHandle<Result<()>>,
+}
+
+impl LockGuard {
+    fn keep(mut client: MetaStoreClient, id: LockId, interval: Duration) -> Self {
+        client.context.deadline = None;
+        let (release, released) = oneshot::channel();
+        let lost = Arc::new(OnceLock::new());
+        let report = lost.clone();
+        let keeper = tokio::spawn(async move {
+            let renew = async {
+                loop {
+                    sleep(interval).await;
+                    match client.execute(Heartbeat::new().lock(id)).await {
+                        Err(error) if error.kind() == ErrorKind::NotFound => break error,
+                        Err(error) => tracing::warn!(%error, "could not renew a lock"),
+                        Ok(()) => {}
+                    }
+                }
+            };
+            tokio::select! {
+                error = renew => Err(report.get_or_init(|| error).clone()),
+                _ = released => client.execute(Unlock::new(id)).await,
+            }
+        });
+        Self { id, lost, release, keeper }
+    }
+
+    /// The server's number for the lock.
+    pub fn id(&self) -> LockId {
+        self.id
+    }
+
+    /// Fails if a heartbeat found that the server no longer has the lock.
+    pub fn check(&self) -> Result<()> {
+        self.lost.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Releases the lock, and waits for the server's answer.
+    pub async fn release(self) -> Result<()> {
+        drop(self.release);
+        self.keeper.await.map_err(stopped)?
+    }
+}
+
+fn stopped(error: tokio::task::JoinError) -> Error {
+    Error::new(ErrorKind::Unavailable, "the task that keeps the lock has stopped")
+        .with_source(error)
+}

@@ -1,0 +1,140 @@
+//! The typed client, its handles, and the builder that stacks the layers.
+
+mod builder;
+mod lock;
+mod methods;
+mod order;
+mod partition_stream;
+mod session;
+
+use std::sync::Arc;
+use std::task::{self, Poll};
+use std::time::Instant;
+
+use tower::Service;
+use tracing::Instrument;
+
+pub use builder::ClientBuilder;
+pub use lock::{LockGuard, LockOptions};
+pub use order::{Entry, LayerKind, Order};
+pub use partition_stream::PartitionStream;
+pub use session::{Query, Session};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::layers::{CacheStats, LocalCacheLayer};
+use crate::protocol::{
+    Call, Context, MetaService, Request, Response, ResponseFuture, SharedService,
+};
+
+/// A typed client over a stack of layers. Clones share the stack, with its cache and connections.
+///
+/// The methods cover the usual form of each operation; [`execute`](Self::execute) takes a request
+/// with all of its options.
+#[derive(Debug, Clone)]
+pub struct MetaStoreClient {
+    stack: Arc<Stack>,
+    context: Context,
+}
+
+#[derive(Debug)]
+struct Stack {
+    service: SharedService,
+    cache: Option<LocalCacheLayer>,
+}
+
+/// A snapshot of a stack's counters. A part that the builder did not make is `None`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ClientStats {
+    /// Of the shared cache.
+    pub cache: Option<CacheStats>,
+}
+
+impl MetaStoreClient {
+    /// Wraps a service that you composed, adding no layer.
+    pub fn new(service: impl MetaService) -> Self {
+        let stack = Stack { service: SharedService::new(service), cache: None };
+        Self { stack: Arc::new(stack), context: Context::default() }
+    }
+
+    /// Starts a stack of this crate's layers.
+    pub fn builder() -> ClientBuilder {
+        ClientBuilder::default()
+    }
+
+    /// Sends a request, and returns the answer of its type.
+    pub async fn execute<C: Call>(&self, call: C) -> Result<C::Output> {
+        let request = Request::new(call, self.context.clone());
+        let (operation, target) = (request.operation.name(), request.operation.target());
+        let span = tracing::debug_span!("call", operation, object = target.label());
+        // A write is left to the transport, which knows whether it was sent.
+        let deadline = request.context.deadline().filter(|_| !request.operation.is_write());
+        let mut response = span.in_scope(|| self.stack.service.send(request));
+        if let Some(deadline) = deadline {
+            response = ResponseFuture::new(async move {
+                let passed = |_| Err(Error::new(ErrorKind::Timeout, "the deadline passed"));
+                tokio::time::timeout_at(deadline.into(), response).await.unwrap_or_else(passed)
+            });
+        }
+        let output = response.instrument(span).await.and_then(C::output);
+        output.map_err(|error| error.with_operation(operation, target.label()))
+    }
+
+    /// The context that this handle gives its requests.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// A handle whose reads go past both caches.
+    #[must_use]
+    pub fn bypassing_caches(&self) -> Self {
+        self.with_context(Context::bypass_caches)
+    }
+
+    /// A handle whose calls give up at `deadline`.
+    #[must_use]
+    pub fn with_deadline(&self, deadline: Instant) -> Self {
+        self.with_context(|context| context.limit_deadline(deadline))
+    }
+
+    /// The counters of the cache and the transport.
+    pub fn stats(&self) -> ClientStats {
+        ClientStats { cache: self.cache().map(LocalCacheLayer::stats) }
+    }
+
+    /// The shared cache, if the builder made one.
+    pub fn cache(&self) -> Option<&LocalCacheLayer> {
+        self.stack.cache.as_ref()
+    }
+
+    /// A handle for background work, with the server's own answers: no session, deadline, hook,
+    /// filter or cache applies.
+    pub(crate) fn raw(&self) -> Self {
+        self.with_context(|context| {
+            let default_catalog = context.default_catalog.take();
+            *context = Context { default_catalog, raw: true, ..Context::default() };
+        })
+    }
+
+    fn with_context(&self, change: impl FnOnce(&mut Context)) -> Self {
+        let mut client = self.clone();
+        change(&mut client.context);
+        client
+    }
+}
+
+/// Whatever a request's context leaves open is taken from this handle's.
+impl Service<Request> for MetaStoreClient {
+    type Response = Response;
+    type Error = Error;
+    type Future = ResponseFuture;
+
+    fn poll_ready(&mut self, _: &mut task::Context<'_>) -> Poll<Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, mut request: Request) -> ResponseFuture {
+        request.context.inherit(&self.context);
+        self.stack.service.send(request)
+    }
+}

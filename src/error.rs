@@ -1,0 +1,206 @@
+//! The one error type.
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use tower::BoxError;
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Servers put whole stack traces and SQL statements in their messages.
+const MAX_MESSAGE_CHARS: usize = 2000;
+
+/// What went wrong, in terms that a caller can act on.
+///
+/// Only [`MayHaveBeenApplied`](Self::MayHaveBeenApplied) and
+/// [`CommitHookFailed`](Self::CommitHookFailed) leave a write applied, or possibly so.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The object does not exist, or a filter hook hides it.
+    NotFound,
+    /// An object of that name exists.
+    AlreadyExists,
+    /// A name, value or definition is not valid.
+    InvalidInput,
+    /// The change is not allowed in the object's present state.
+    InvalidOperation,
+    /// A conditional alter found another value, or a transaction was aborted.
+    Conflict,
+    /// The server or a hook refused the call for another reason.
+    Refused,
+    /// This server cannot do what was asked.
+    Unsupported,
+    /// The request never reached a server, so it is safe to repeat.
+    NotSent,
+    /// A write was sent and its outcome is unknown. Read the object before repeating it.
+    MayHaveBeenApplied,
+    /// The write was applied, and then its commit hook failed.
+    CommitHookFailed,
+    /// The deadline passed during a read or a wait.
+    Timeout,
+    /// The connection was lost during a read, or a background task has stopped.
+    Unavailable,
+    /// The peer's bytes, or a layer's response, were not what the call requires.
+    Protocol,
+    /// A message exceeds a size or nesting limit.
+    TooLarge,
+    /// The peer did not accept our identity, or we did not accept the peer's.
+    Authentication,
+    /// A setting, a configuration file or a layer order is not valid.
+    Config,
+    /// The id journal is damaged, too new, foreign or out of reach.
+    Journal,
+    /// An error from code outside this crate, such as a layer.
+    Other,
+}
+
+/// An error with its kind, operation, object, endpoint and source. Cheap to clone.
+///
+/// It displays as one line, with control characters escaped.
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    operation: Option<&'static str>,
+    object: Option<String>,
+    endpoint: Option<String>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl Error {
+    /// Creates an error, as a hook, layer or journal of your own does.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        let details =
+            Details { kind, message, operation: None, object: None, endpoint: None, source: None };
+        Self(Arc::new(details))
+    }
+
+    /// Attaches the underlying error.
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<BoxError>) -> Self {
+        Arc::make_mut(&mut self.0).source = Some(source.into().into());
+        self
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause in words, without operation, object or endpoint.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The operation that failed, such as `get-table`.
+    pub fn operation(&self) -> Option<&str> {
+        self.0.operation
+    }
+
+    /// The object that the operation was about.
+    pub fn object(&self) -> Option<&str> {
+        self.0.object.as_deref()
+    }
+
+    /// The server that answered, or failed to, as `host:port`.
+    pub fn endpoint(&self) -> Option<&str> {
+        self.0.endpoint.as_deref()
+    }
+
+    pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn not_found(what: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::NotFound, format!("{what} does not exist"))
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        Arc::make_mut(&mut self.0).kind = kind;
+        self
+    }
+
+    pub(crate) fn with_message(mut self, message: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.0).message = message.into();
+        self
+    }
+
+    pub(crate) fn with_endpoint(mut self, endpoint: impl fmt::Display) -> Self {
+        Arc::make_mut(&mut self.0).endpoint = Some(endpoint.to_string());
+        self
+    }
+
+    /// Names the caller's operation, replacing that of any request made on its behalf.
+    pub(crate) fn with_operation(
+        mut self,
+        operation: &'static str,
+        object: Option<String>,
+    ) -> Self {
+        let details = Arc::make_mut(&mut self.0);
+        details.operation = Some(operation);
+        details.object = object;
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [("", self.operation()), (" ", self.object()), (" at ", self.endpoint())];
+        let mut started = false;
+        for (prefix, part) in parts {
+            if let Some(part) = part {
+                f.write_str(if started { prefix } else { "" })?;
+                write_harmless(f, part)?;
+                started = true;
+            }
+        }
+        f.write_str(if started { ": " } else { "" })?;
+        write_harmless(f, self.message())
+    }
+}
+
+fn write_harmless(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    let mut chars = text.chars();
+    for c in chars.by_ref().take(MAX_MESSAGE_CHARS) {
+        if c.is_control() { write!(f, "{}", c.escape_default())? } else { f.write_char(c)? }
+    }
+    f.write_str(if chars.next().is_some() { "..." } else { "" })
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn displays_as_one_harmless_line() {
+        let error = Error::new(ErrorKind::Refused, "no\nway\x1b[2J")
+            .with_endpoint("host:1")
+            .with_operation("get-table", Some("a.b".into()));
+        assert_eq!(error.to_string(), r"get-table a.b at host:1: no\nway\u{1b}[2J");
+    }
+
+    #[test]
+    fn a_huge_message_is_cut_in_display_only() {
+        let error = Error::new(ErrorKind::Refused, "é".repeat(10_000));
+        assert_eq!(error.to_string().chars().count(), MAX_MESSAGE_CHARS + 3);
+        assert_eq!(error.message().chars().count(), 10_000);
+    }
+}

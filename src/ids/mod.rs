@@ -1,0 +1,1 @@
+//! Ids that all nodes agree on.

@@ -1,0 +1,105 @@
+//! Metastore locks.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{DatabaseName, PartitionName, TableName};
+
+/// The server's number for a lock.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct LockId(pub i64);
+
+impl fmt::Display for LockId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+open_enum! {
+    /// Which other locks a lock admits.
+    LockMode {
+        /// Admits readers and writers.
+        SHARED_READ = 1,
+        /// Admits readers and, from Hive 4 on, other shared writers.
+        SHARED_WRITE = 2,
+        /// Admits nobody.
+        EXCLUSIVE = 3,
+        /// Admits readers only; from Hive 4 on.
+        EXCLUSIVE_WRITE = 4,
+    }
+}
+
+open_enum! {
+    /// How far a lock request has come.
+    LockState {
+        /// The lock is held.
+        ACQUIRED = 1,
+        /// It is queued behind another.
+        WAITING = 2,
+        /// Its transaction was aborted.
+        ABORTED = 3,
+        /// It was refused.
+        NOT_ACQUIRED = 4,
+    }
+}
+
+/// A lock's id and state.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LockStatus {
+    /// The id with which to check, renew and release it.
+    pub id: LockId,
+    /// Whether it is held.
+    pub state: LockState,
+}
+
+impl LockStatus {
+    /// A status, as a test double answers with.
+    pub fn new(id: LockId, state: LockState) -> Self {
+        Self { id, state }
+    }
+}
+
+/// One object to lock. Hive's locks ignore the catalog.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LockComponent {
+    /// Which other locks it admits.
+    pub mode: LockMode,
+    /// The database.
+    pub database: DatabaseName,
+    /// The table in it, unless the whole database is locked.
+    pub table: Option<String>,
+    /// The partition of that table, unless the whole table is locked.
+    pub partition: Option<PartitionName>,
+}
+
+impl LockComponent {
+    /// Locks a database.
+    pub fn database(name: impl Into<DatabaseName>, mode: LockMode) -> Self {
+        Self { mode, database: name.into(), table: None, partition: None }
+    }
+
+    /// Locks a table.
+    pub fn table(name: impl Into<TableName>, mode: LockMode) -> Self {
+        let name = name.into();
+        Self { table: Some(name.table().to_owned()), ..Self::database(name.database, mode) }
+    }
+
+    /// Locks a partition.
+    pub fn partition(
+        table: impl Into<TableName>,
+        partition: PartitionName,
+        mode: LockMode,
+    ) -> Self {
+        Self { partition: Some(partition), ..Self::table(table, mode) }
+    }
+
+    /// The table that is locked, wholly or in part.
+    pub(crate) fn table_name(&self) -> Option<TableName> {
+        self.table.as_ref().map(|table| self.database.table(table))
+    }
+}

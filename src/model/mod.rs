@@ -1,0 +1,61 @@
+//! What a metastore holds, as plain data.
+//!
+//! Fields that this crate does not know are kept inside an object and written back when it is
+//! altered. They take no part in equality, and serde leaves them out.
+
+#[macro_use]
+mod macros;
+
+mod catalog;
+mod column_type;
+mod constraint;
+mod database;
+mod filter;
+mod function;
+mod lock;
+mod name;
+mod notification;
+mod parameters;
+mod partition;
+mod partition_name;
+mod pattern;
+mod retained;
+mod selector;
+mod server;
+mod statistics;
+mod storage;
+mod table;
+mod table_builder;
+mod write_ids;
+
+pub use catalog::Catalog;
+pub use column_type::{ColumnType, StructField};
+pub use constraint::{Constraint, ConstraintKind};
+pub use database::{Database, PrincipalType};
+pub use filter::{Filter, FilterKey, Literal};
+pub use function::{Function, Resource, ResourceType};
+pub use lock::{LockComponent, LockId, LockMode, LockState, LockStatus};
+pub use name::{CatalogName, DatabaseName, FunctionName, TableName};
+pub use notification::Notification;
+pub use parameters::Parameters;
+pub use partition::Partition;
+pub use partition_name::{DEFAULT_PARTITION_VALUE, PartitionName};
+pub use pattern::NamePattern;
+pub use selector::PartitionSelector;
+pub use server::{Generation, ServerInfo};
+pub use statistics::{
+    BooleanStatistics, ColumnStatistics, Decimal, LengthStatistics, PartitionStatistics,
+    RangeStatistics, StatisticsData,
+};
+pub use storage::{Column, SerDe, Skew, SortColumn, SortOrder, Storage, StorageLayout};
+pub use table::{Table, TableType};
+pub use table_builder::{Format, TableBuilder, Transactional};
+pub use write_ids::{TransactionId, ValidWriteIds};
+
+pub(crate) use function::Language;
+pub(crate) use name::Identifier;
+pub(crate) use partition_name::canonical_value;
+pub(crate) use retained::Retained;
+
+/// A shared, immutable list, as responses hold them.
+pub type List<T> = std::sync::Arc<[T]>;

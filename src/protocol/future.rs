@@ -1,0 +1,63 @@
+use std::fmt;
+use std::future::{Ready, ready};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures_util::future::BoxFuture;
+use tracing::instrument::{Instrument, WithSubscriber};
+
+use super::Response;
+use crate::error::{Error, ErrorKind, Result};
+
+/// The answer of one of this crate's services.
+#[must_use = "futures do nothing unless polled"]
+pub struct ResponseFuture(State);
+
+enum State {
+    /// A cache hit allocates nothing.
+    Ready(Ready<Result<Response>>),
+    Pending(BoxFuture<'static, Result<Response>>),
+}
+
+impl ResponseFuture {
+    pub(crate) fn ready(result: Result<Response>) -> Self {
+        Self(State::Ready(ready(result)))
+    }
+
+    pub(crate) fn new(future: impl Future<Output = Result<Response>> + Send + 'static) -> Self {
+        Self(State::Pending(Box::pin(future)))
+    }
+
+    /// Once polled, runs `write` to its end even if this is dropped, so that hooks still close and
+    /// caches are still invalidated.
+    pub(crate) fn detached(write: impl Future<Output = Result<Response>> + Send + 'static) -> Self {
+        Self::new(async {
+            let runtime = tokio::runtime::Handle::try_current().map_err(|error| {
+                Error::new(ErrorKind::NotSent, "writes need a Tokio runtime").with_source(error)
+            })?;
+            let task = runtime.spawn(write.in_current_span().with_current_subscriber());
+            task.await.unwrap_or_else(|error| match error.try_into_panic() {
+                Ok(panic) => std::panic::resume_unwind(panic),
+                Err(_) => Err(Error::new(ErrorKind::MayHaveBeenApplied, "the runtime shut down")),
+            })
+        })
+    }
+}
+
+impl Future for ResponseFuture {
+    type Output = Result<Response>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        match &mut self.0 {
+            State::Ready(ready) => Pin::new(ready).poll(cx),
+            State::Pending(pending) => pending.as_mut().poll(cx),
+        }
+    }
+}
+
+impl fmt::Debug for ResponseFuture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ResponseFuture").finish_non_exhaustive()
+    }
+}

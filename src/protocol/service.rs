@@ -1,0 +1,146 @@
+//! The one service type that this crate's layers produce and call.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+use std::task::{self, Poll};
+
+use tower::timeout::error::Elapsed;
+use tower::{BoxError, Service, ServiceExt};
+use tracing::Instrument;
+
+use super::{Call, Context, Request, Response, ResponseFuture};
+use crate::error::{Error, ErrorKind, Result};
+
+/// Any Tower service that can stand in a stack. Implemented for every type that qualifies.
+pub trait MetaService:
+    Service<Request, Response = Response, Error: Into<BoxError>, Future: Send + 'static>
+    + Clone
+    + Send
+    + Sync
+    + 'static
+{
+}
+
+impl<S> MetaService for S where
+    S: Service<Request, Response = Response, Error: Into<BoxError>, Future: Send + 'static>
+        + Clone
+        + Send
+        + Sync
+        + 'static
+{
+}
+
+/// What one of this crate's layers does with a request.
+pub(crate) trait Handler: Send + Sync + 'static {
+    /// The name of the layer's span, or `None` for plumbing.
+    fn name(&self) -> Option<&'static str>;
+
+    fn handle(&self, request: Request) -> ResponseFuture;
+}
+
+/// A [`MetaService`] with its type erased. Cheap to clone, and always ready.
+///
+/// It readies the service inside only when a request reaches it, and calls it at once. So no
+/// capacity is held during a cache hit, a hook or a shared load, and a concurrency limit of one
+/// cannot deadlock a layer that makes several requests.
+#[derive(Clone)]
+pub struct SharedService(Arc<dyn Handler>);
+
+impl SharedService {
+    /// Erases the type of `service`.
+    ///
+    /// An error that is not an [`Error`] becomes one. On a write it means
+    /// [`MayHaveBeenApplied`](ErrorKind::MayHaveBeenApplied), unless it came from `poll_ready`.
+    pub fn new(service: impl MetaService) -> Self {
+        match (&service as &dyn Any).downcast_ref::<Self>() {
+            Some(shared) => shared.clone(),
+            None => Self::from_handler(Foreign(service)),
+        }
+    }
+
+    pub(crate) fn from_handler(handler: impl Handler) -> Self {
+        Self(Arc::new(handler))
+    }
+
+    /// Sends a request.
+    #[inline]
+    pub fn send(&self, request: Request) -> ResponseFuture {
+        if tracing::span_enabled!(tracing::Level::TRACE) {
+            self.send_traced(request)
+        } else {
+            self.0.handle(request)
+        }
+    }
+
+    #[cold]
+    fn send_traced(&self, request: Request) -> ResponseFuture {
+        let Some(name) = self.0.name() else { return self.0.handle(request) };
+        let span = tracing::trace_span!("layer", name);
+        let response = span.in_scope(|| self.0.handle(request));
+        ResponseFuture::new(response.instrument(span))
+    }
+
+    /// Sends a typed request on behalf of the request that `context` came from.
+    pub(crate) async fn ask<C: Call>(&self, context: &Context, call: C) -> Result<C::Output> {
+        C::output(self.send(Request::new(call, context.clone())).await?)
+    }
+}
+
+impl Service<Request> for SharedService {
+    type Response = Response;
+    type Error = Error;
+    type Future = ResponseFuture;
+
+    fn poll_ready(&mut self, _: &mut task::Context<'_>) -> Poll<Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request) -> ResponseFuture {
+        self.send(request)
+    }
+}
+
+impl fmt::Debug for SharedService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("SharedService").field(&self.0.name()).finish()
+    }
+}
+
+struct Foreign<S>(S);
+
+impl<S: MetaService> Handler for Foreign<S> {
+    fn name(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn handle(&self, request: Request) -> ResponseFuture {
+        let mut service = self.0.clone();
+        ResponseFuture::new(async move {
+            service.ready().await.map_err(|error| adopt(error.into(), ErrorKind::NotSent))?;
+            let kind = if request.operation.is_write() {
+                ErrorKind::MayHaveBeenApplied
+            } else {
+                ErrorKind::Other
+            };
+            let response = service.call(request);
+            // A readied service may hold capacity until it is dropped.
+            drop(service);
+            response.await.map_err(|error| adopt(error.into(), kind))
+        })
+    }
+}
+
+fn adopt(error: BoxError, kind: ErrorKind) -> Error {
+    error.downcast::<Error>().map_or_else(
+        |foreign| {
+            let (kind, advice) = match kind {
+                ErrorKind::Other if foreign.is::<Elapsed>() => (ErrorKind::Timeout, ""),
+                ErrorKind::MayHaveBeenApplied => (kind, "; the write may have been applied"),
+                _ => (kind, ""),
+            };
+            Error::new(kind, format!("{foreign}{advice}")).with_source(foreign)
+        },
+        |own| *own,
+    )
+}

@@ -1,0 +1,131 @@
+//! The names inside a request.
+
+use crate::model::{
+    Catalog, CatalogName, Constraint, ConstraintKind, Database, DatabaseName, Function,
+    FunctionName, LockComponent, Partition, Table, TableName,
+};
+
+/// The object that an operation is about.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Target {
+    Server,
+    Catalog(CatalogName),
+    Database(DatabaseName),
+    Table(TableName),
+    Function(FunctionName),
+}
+
+impl Target {
+    /// The object's name, as an error shows it.
+    pub(crate) fn label(&self) -> Option<String> {
+        match self {
+            Self::Server => None,
+            Self::Catalog(name) => Some(name.to_string()),
+            Self::Database(name) => Some(name.to_string()),
+            Self::Table(name) => Some(name.to_string()),
+            Self::Function(name) => Some(name.to_string()),
+        }
+    }
+}
+
+/// A part of a request that is or holds a name.
+pub(super) trait Named {
+    fn fill_catalog(&mut self, default: &CatalogName);
+
+    fn target(&self) -> Target {
+        Target::Server
+    }
+
+    fn table_name(&self) -> Option<&TableName> {
+        None
+    }
+}
+
+impl Named for CatalogName {
+    fn fill_catalog(&mut self, _: &CatalogName) {}
+
+    fn target(&self) -> Target {
+        Target::Catalog(self.clone())
+    }
+}
+
+impl Named for Option<CatalogName> {
+    fn fill_catalog(&mut self, default: &CatalogName) {
+        self.get_or_insert_with(|| default.clone());
+    }
+
+    fn target(&self) -> Target {
+        self.clone().map_or(Target::Server, Target::Catalog)
+    }
+}
+
+impl Named for DatabaseName {
+    fn fill_catalog(&mut self, default: &CatalogName) {
+        self.catalog.fill_catalog(default);
+    }
+
+    fn target(&self) -> Target {
+        Target::Database(self.clone())
+    }
+}
+
+impl Named for TableName {
+    fn fill_catalog(&mut self, default: &CatalogName) {
+        self.database.fill_catalog(default);
+    }
+
+    fn target(&self) -> Target {
+        Target::Table(self.clone())
+    }
+
+    fn table_name(&self) -> Option<&TableName> {
+        Some(self)
+    }
+}
+
+impl Named for FunctionName {
+    fn fill_catalog(&mut self, default: &CatalogName) {
+        self.database.fill_catalog(default);
+    }
+
+    fn target(&self) -> Target {
+        Target::Function(self.clone())
+    }
+}
+
+macro_rules! named_by_field {
+    ($($holder:ty => $field:ident),+) => {$(
+        impl Named for $holder {
+            fn fill_catalog(&mut self, default: &CatalogName) {
+                self.$field.fill_catalog(default);
+            }
+
+            fn target(&self) -> Target {
+                self.$field.target()
+            }
+
+            fn table_name(&self) -> Option<&TableName> {
+                self.$field.table_name()
+            }
+        }
+    )+};
+}
+
+named_by_field! {
+    Catalog => name, Database => name, Table => name, Function => name, Partition => table,
+    LockComponent => database
+}
+
+impl Named for Constraint {
+    fn fill_catalog(&mut self, default: &CatalogName) {
+        if let ConstraintKind::ForeignKey { parent, .. } = &mut self.kind {
+            parent.fill_catalog(default);
+        }
+    }
+}
+
+impl<T: Named> Named for Vec<T> {
+    fn fill_catalog(&mut self, default: &CatalogName) {
+        self.iter_mut().for_each(|item| item.fill_catalog(default));
+    }
+}

@@ -1,0 +1,1 @@
+//! Thrift encoding.
