@@ -1,0 +1,66 @@
+//! Turns rows of the log into changes, reading only what a change needs.
+
+mod body;
+mod event;
+mod format;
+mod object;
+mod partitions;
+mod scan;
+
+use std::fmt;
+
+use self::body::Body;
+use self::event::Event;
+use self::partitions::KnownKeys;
+use super::{Change, ChangeKind};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{CatalogName, DatabaseName, Notification};
+
+/// Decodes the rows of one batch.
+pub(super) struct Decoder {
+    max_event_bytes: usize,
+    bytes_read: usize,
+    buffer: Vec<u8>,
+    keys: KnownKeys,
+}
+
+impl Decoder {
+    pub(super) fn new(max_event_bytes: usize) -> Self {
+        Self { max_event_bytes, bytes_read: 0, buffer: Vec::new(), keys: KnownKeys::default() }
+    }
+
+    /// The size of the bodies so far, decompressed.
+    pub(super) fn bytes_read(&self) -> usize {
+        self.bytes_read
+    }
+
+    pub(super) fn change(&mut self, row: &Notification) -> Change {
+        let change = self.read(row).unwrap_or_else(|cause| unreadable(row.clone(), cause));
+        self.bytes_read += row.message().len().max(self.buffer.len());
+        Change { max_bytes: self.max_event_bytes, ..change }
+    }
+
+    fn read(&mut self, row: &Notification) -> Result<Change> {
+        let body = Body::parse(format::text(row, &mut self.buffer, self.max_event_bytes)?)?;
+        let mut event = Event { row, body, keys: &mut self.keys, creations: Vec::new() };
+        let kind = event.kind()?;
+        Ok(Change { kind, row: row.clone(), creations: event.creations, max_bytes: 0 })
+    }
+}
+
+/// The change for a row of which only the envelope can be trusted.
+pub(super) fn unreadable(row: Notification, cause: Error) -> Change {
+    let catalog = present(&row.catalog).map(CatalogName::new).unwrap_or_default();
+    let database = present(&row.database).map(|name| DatabaseName::new(name).in_catalog(catalog));
+    let table = database.as_ref().zip(present(&row.table)).map(|(parent, name)| parent.table(name));
+    let kind = ChangeKind::Unreadable { database, table, cause };
+    Change { kind, row, creations: Vec::new(), max_bytes: 0 }
+}
+
+fn present(name: &Option<String>) -> Option<&str> {
+    name.as_deref().filter(|name| !name.is_empty())
+}
+
+fn malformed(why: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::Protocol, format!("cannot read the event's body: {why}"))
+}

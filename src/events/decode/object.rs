@@ -1,0 +1,128 @@
+//! Single fields of the Thrift objects in a body, read without decoding the rest.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::malformed;
+use crate::error::{Error, Result};
+
+/// How much of an object is unescaped in the hope that it holds the wanted field.
+const PREFIX_BYTES: usize = 192;
+
+/// A Thrift object in Thrift's JSON protocol, still inside its quoted JSON string.
+#[derive(Clone, Copy)]
+pub(super) struct Object<'a>(pub(super) &'a str);
+
+/// A Thrift struct as text, or the beginning of one.
+pub(super) struct Fields(pub(super) String);
+
+/// A field's value inside its type tag.
+#[derive(Deserialize)]
+struct Tagged<T> {
+    #[serde(alias = "str", alias = "i32", alias = "i64", alias = "map")]
+    lst: T,
+}
+
+impl Object<'_> {
+    pub(super) fn fields(self) -> Result<Fields> {
+        serde_json::from_str(self.0).map(Fields).map_err(|_| damaged())
+    }
+
+    /// Reads a field that usually stands near the beginning.
+    pub(super) fn leading<T>(self, read: impl Fn(&Fields) -> Result<T>) -> Result<T> {
+        read(&self.prefix()).or_else(|_| read(&self.fields()?))
+    }
+
+    fn prefix(self) -> Fields {
+        let mut prefix = String::with_capacity(PREFIX_BYTES + 4);
+        let mut chars = self.0.strip_prefix('"').unwrap_or_default().chars();
+        while prefix.len() < PREFIX_BYTES {
+            match chars.next() {
+                Some('\\') => match chars.next() {
+                    Some(escaped @ ('"' | '\\')) => prefix.push(escaped),
+                    _ => break,
+                },
+                Some('"') | None => break,
+                Some(other) => prefix.push(other),
+            }
+        }
+        Fields(prefix)
+    }
+}
+
+impl Fields {
+    /// The text of the field at `path`, through nested structs. An error if the text ends first.
+    pub(super) fn raw(&self, path: &[&str]) -> Result<Option<&str>> {
+        let mut text = self.0.as_str();
+        for (depth, id) in path.iter().enumerate() {
+            let inner = if depth == 0 { Some(text) } else { member(text, "rec")? };
+            let Some(field) = inner.map(|inner| member(inner, id)).transpose()?.flatten() else {
+                return Ok(None);
+            };
+            text = field;
+        }
+        Ok(Some(text))
+    }
+
+    /// A string or a number. A field of another type, as a vendor's may be, counts as absent.
+    pub(super) fn get<T: DeserializeOwned>(&self, id: &str) -> Result<Option<T>> {
+        let tagged = self.raw(&[id])?.and_then(|raw| serde_json::from_str::<Tagged<T>>(raw).ok());
+        Ok(tagged.map(|tagged| tagged.lst))
+    }
+
+    pub(super) fn text(&self, id: &str) -> Result<String> {
+        self.get(id)?.ok_or_else(damaged)
+    }
+
+    /// The string that `pick` finds in each item of a list.
+    pub(super) fn list(
+        &self,
+        id: &str,
+        pick: impl Fn(&Value) -> &Value,
+    ) -> Result<Option<Vec<String>>> {
+        let Some(list) = self.get::<Vec<Value>>(id)? else { return Ok(None) };
+        // The items follow their type and their number.
+        let items = list.get(2..).filter(|items| list[1] == items.len()).ok_or_else(damaged)?;
+        let texts = items.iter().map(|item| pick(item).as_str().map(str::to_owned));
+        texts.collect::<Option<_>>().ok_or_else(damaged).map(Some)
+    }
+}
+
+/// The value of the first member `key`. No JSON parser will do, as a map's keys may be lists.
+fn member<'a>(object: &'a str, key: &str) -> Result<Option<&'a str>> {
+    if !object.trim_ascii_start().starts_with('{') {
+        return Err(damaged());
+    }
+    let (mut depth, mut start, mut wanted) = (0usize, 0, false);
+    let mut bytes = object.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (byte, depth) {
+            (b'"', _) => {
+                while let Some((_, byte)) = bytes.next().filter(|(_, byte)| *byte != b'"') {
+                    if byte == b'\\' {
+                        bytes.next();
+                    }
+                }
+            }
+            (b':', 1) => {
+                let name = object[start..at].trim_ascii().strip_prefix('"');
+                wanted = name.and_then(|name| name.strip_suffix('"')) == Some(key);
+                start = at + 1;
+            }
+            (b',' | b'}', 1) if wanted => return Ok(Some(object[start..at].trim_ascii())),
+            (b'}', 1) => return Ok(None),
+            (b']', 1) => break,
+            (b',', 1) => start = at + 1,
+            (b'{', 0) => (depth, start) = (1, at + 1),
+            (b'{' | b'[', _) => depth += 1,
+            (b'}' | b']', _) => depth -= 1,
+            _ => {}
+        }
+    }
+    Err(damaged())
+}
+
+pub(super) fn damaged() -> Error {
+    malformed("a Thrift object in it is damaged")
+}

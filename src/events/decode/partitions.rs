@@ -1,0 +1,159 @@
+//! The events that name partitions.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::body::{Members, Text};
+use super::event::Event;
+use super::malformed;
+use super::object::{Fields, Object, damaged};
+use crate::error::Result;
+use crate::events::{ChangeKind, Creation};
+use crate::model::{PartitionName, TableName};
+
+/// Keys and raw values of one partition. A value is null where a writer gave none.
+type Spec<'a> = Members<'a, Option<Text<'a>>>;
+type Keys = Arc<[String]>;
+
+/// The partition keys of the tables in a batch, each with the text that they were read from.
+/// Successive events of a table nearly always repeat that text.
+#[derive(Default)]
+pub(super) struct KnownKeys(HashMap<TableName, (String, Keys), foldhash::fast::RandomState>);
+
+impl KnownKeys {
+    fn of(&mut self, name: &TableName, table: Object<'_>) -> Result<Keys> {
+        if let Some((_, keys)) = self.0.get(name).filter(|(text, _)| text == table.0) {
+            return Ok(keys.clone());
+        }
+        let keys = table.fields()?.list("8", |column| &column["1"]["str"])?;
+        let keys = Keys::from(keys.unwrap_or_default());
+        self.0.insert(name.clone(), (table.0.to_owned(), keys.clone()));
+        Ok(keys)
+    }
+}
+
+/// Names the partitions of one table.
+struct Namer(Option<Keys>);
+
+impl Namer {
+    fn by_values(&self, values: &[impl AsRef<str>]) -> Result<PartitionName> {
+        let keys = self.0.as_ref().filter(|keys| keys.len() == values.len() && !keys.is_empty());
+        let keys = keys.ok_or_else(|| malformed("a partition does not fit its table's keys"))?;
+        Ok(PartitionName::new(keys.iter().zip(values)))
+    }
+
+    fn by_object(&self, partition: Object<'_>) -> Result<PartitionName> {
+        self.by_values(&partition.leading(values)?)
+    }
+
+    /// Without the table, the order in which the keys are written is all there is to go by.
+    fn by_spec(&self, Members(spec): &Spec<'_>) -> Result<PartitionName> {
+        let keys = self.0.clone();
+        let keys = keys.unwrap_or_else(|| spec.iter().map(|(key, _)| key.0.to_string()).collect());
+        let by_key: HashMap<_, _, foldhash::fast::RandomState> =
+            spec.iter().map(|(key, value)| (key.0.to_lowercase(), value)).collect();
+        let values = keys.iter().filter_map(|key| by_key.get(&key.to_lowercase()));
+        let values: Vec<&str> = values.map(|it| it.as_ref().map_or("", Text::as_ref)).collect();
+        Self(Some(keys)).by_values(&values)
+    }
+}
+
+fn values(partition: &Fields) -> Result<Vec<String>> {
+    partition.list("1", |value| value)?.ok_or_else(damaged)
+}
+
+impl Event<'_> {
+    fn table_and_namer(&mut self) -> Result<(TableName, Namer)> {
+        let table = self.table()?;
+        let keys = self.body.object("tableObjJson").map(|object| self.keys.of(&table, object));
+        Ok((table, Namer(keys.transpose()?)))
+    }
+
+    /// The partitions of an event that lists them as objects, as maps, or both.
+    fn listed(&self, namer: &Namer) -> Result<Option<Vec<PartitionName>>> {
+        if let Some(objects) = self.body.objects("partitionListJson")?.filter(|_| namer.0.is_some())
+        {
+            return objects.into_iter().map(|it| namer.by_object(it).map(Some)).collect();
+        }
+        let specs: Option<Vec<Spec<'_>>> = self.body.get("partitions")?;
+        specs.map(|specs| specs.iter().map(|spec| namer.by_spec(spec)).collect()).transpose()
+    }
+
+    fn table_and_partitions(&mut self) -> Result<(TableName, Vec<PartitionName>)> {
+        let (table, namer) = self.table_and_namer()?;
+        Ok((table, self.listed(&namer)?.ok_or_else(|| malformed("it lists no partitions"))?))
+    }
+
+    /// The partition of an event that has one as an object, as a map, or not at all.
+    fn single(&self, namer: &Namer) -> Result<Option<PartitionName>> {
+        if let Some(object) = self.body.object("ptnObjJson") {
+            return namer.by_object(object).map(Some);
+        }
+        let spec = self.body.get::<Spec<'_>>("partKeyVals")?.filter(|spec| !spec.0.is_empty());
+        spec.map(|spec| namer.by_spec(&spec)).transpose()
+    }
+
+    pub(super) fn named_partition(&self) -> Result<Option<PartitionName>> {
+        let name = self.body.name(&["partName"]).map(|name| name.parse());
+        name.transpose().map_err(|_| malformed("its partName is not a partition's name"))
+    }
+
+    pub(super) fn add_partitions(&mut self) -> Result<ChangeKind> {
+        let (table, partitions) = self.table_and_partitions()?;
+        for object in self.body.objects("partitionListJson")?.unwrap_or_default() {
+            let time = object.leading(|partition| partition.get::<i64>("4"))?;
+            self.creations.push(Creation { time: time.filter(|time| *time > 0), server_id: None });
+        }
+        Ok(ChangeKind::AddPartitions { table, partitions })
+    }
+
+    pub(super) fn drop_partitions(&mut self) -> Result<ChangeKind> {
+        let (table, partitions) = self.table_and_partitions()?;
+        Ok(ChangeKind::DropPartitions { table, partitions })
+    }
+
+    pub(super) fn alter_partitions(&mut self) -> Result<ChangeKind> {
+        let (table, partitions) = self.table_and_partitions()?;
+        let truncated = self.body.flag("isTruncateOp");
+        Ok(ChangeKind::AlterPartitions { table, partitions, truncated })
+    }
+
+    pub(super) fn alter_partition(&mut self) -> Result<ChangeKind> {
+        let (table, namer) = self.table_and_namer()?;
+        let before = self.body.object("partitionObjBeforeJson");
+        let from = match before {
+            Some(before) => namer.by_object(before)?,
+            None => namer.by_spec(&self.body.require("keyValues")?)?,
+        };
+        let after = self.body.object("partitionObjAfterJson").map(|after| namer.by_object(after));
+        Ok(match after.transpose()? {
+            Some(to) if to != from => ChangeKind::RenamePartition { table, from, to },
+            _ => {
+                let truncated = self.body.flag("isTruncateOp");
+                ChangeKind::AlterPartitions { table, partitions: vec![from], truncated }
+            }
+        })
+    }
+
+    pub(super) fn insert(&mut self) -> Result<ChangeKind> {
+        let (table, namer) = self.table_and_namer()?;
+        let (partition, replace) = (self.single(&namer)?, self.body.flag("replace"));
+        Ok(ChangeKind::Insert { table, partition, replace })
+    }
+
+    pub(super) fn reload(&mut self) -> Result<ChangeKind> {
+        let (table, namer) = self.table_and_namer()?;
+        let mut partitions = self.listed(&namer)?.unwrap_or_default();
+        partitions.extend(self.single(&namer)?);
+        Ok(ChangeKind::Reload { table, partitions })
+    }
+
+    pub(super) fn partition_statistics(&mut self) -> Result<ChangeKind> {
+        let (table, namer) = self.table_and_namer()?;
+        let partition = match self.named_partition()? {
+            Some(name) => name,
+            None => namer.by_values(&self.body.require::<Vec<Text<'_>>>("partVals")?)?,
+        };
+        Ok(ChangeKind::Statistics { table, partition: Some(partition) })
+    }
+}

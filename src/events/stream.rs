@@ -1,0 +1,231 @@
+use std::time::Duration;
+
+use super::decode::{Decoder, unreadable};
+use super::page::Page;
+use super::{Batch, Change, Cursor, EventSettings, Following, Resync, ResyncReason, Update};
+use crate::client::MetaStoreClient;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::Notification;
+use crate::protocol::GetNotifications;
+
+/// The waits before a hole in the log is read again, and in the end taken for a loss.
+const HOLE_WAITS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(250)];
+/// An idle poll re-reads the cursor's own event, and a larger one than this ever more rarely.
+const CHEAP_EVENT_BYTES: usize = 32 << 10;
+/// Decoding lets other tasks run after so many bytes.
+const BYTES_BETWEEN_YIELDS: usize = 1 << 20;
+
+/// Reads the notification log as typed changes, and notices when events were lost.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> hms_stack::Result<()> {
+/// # use hms_stack::{MetaStoreClient, embedded::EmbeddedMetastore, model::Database};
+/// use hms_stack::events::{EventStream, Update};
+///
+/// # let client = MetaStoreClient::builder().build(EmbeddedMetastore::new())?;
+/// let mut stream = EventStream::from_head(&client).await?;
+/// client.create_database(Database::new("sales")).await?;
+///
+/// let Update::Batch(batch) = stream.poll().await? else { panic!("no batch") };
+/// assert_eq!(batch.changes[0].kind().name(), "create-database");
+/// assert!(matches!(stream.poll().await?, Update::CaughtUp));
+/// # Ok(()) }
+/// ```
+#[derive(Debug)]
+pub struct EventStream {
+    client: MetaStoreClient,
+    pub(super) settings: EventSettings,
+    cursor: Cursor,
+    /// How many new rows to ask for; below the batch size while events are large.
+    page_size: u32,
+    /// The size of the cursor's own event when it was last read.
+    cursor_bytes: usize,
+    /// Successive polls that found nothing and did not fail.
+    idle_polls: u64,
+}
+
+/// A reply, and whether the server may have had more.
+struct Reply {
+    rows: Vec<Notification>,
+    full: bool,
+}
+
+impl EventStream {
+    /// A stream of the events after `cursor`. No hook, filter or cache of the client applies.
+    pub fn new(client: &MetaStoreClient, cursor: Cursor) -> Self {
+        let settings = EventSettings::default();
+        let page_size = settings.batch_size;
+        Self { client: client.raw(), settings, cursor, page_size, cursor_bytes: 0, idle_polls: 0 }
+    }
+
+    /// A stream of the events that are logged from now on.
+    pub async fn from_head(client: &MetaStoreClient) -> Result<Self> {
+        let mut stream = Self::new(client, Cursor::after(0));
+        stream.seek(stream.head().await?);
+        Ok(stream)
+    }
+
+    /// Replaces the default settings.
+    #[must_use]
+    pub fn with_settings(mut self, settings: EventSettings) -> Self {
+        self.page_size = settings.batch_size;
+        self.settings = settings;
+        self
+    }
+
+    /// The position after the last update.
+    pub fn cursor(&self) -> Cursor {
+        self.cursor
+    }
+
+    /// Moves to another position.
+    pub fn seek(&mut self, cursor: Cursor) {
+        (self.cursor, self.cursor_bytes, self.idle_polls) = (cursor, 0, 0);
+    }
+
+    /// Reads the position after the newest event, without moving there.
+    pub async fn head(&self) -> Result<Cursor> {
+        let head = Cursor::after(self.client.current_event_id().await?);
+        let reply = self.fetch(head.event_id().saturating_sub(1), 4, false).await?;
+        let mut rows = reply.map(|reply| reply.rows).unwrap_or_default();
+        rows.retain(|row| row.id == head.event_id());
+        Ok(head.past(&rows))
+    }
+
+    /// Polls at the interval of the settings, for ever.
+    pub fn follow(self) -> Following {
+        Following::new(self)
+    }
+
+    /// Asks the server once for what follows the cursor, and moves past the answer.
+    ///
+    /// After an error, or if the future is dropped, the cursor is where it was.
+    pub async fn poll(&mut self) -> Result<Update> {
+        // A failure may be a restart on a restored database, so it ends the run of idle polls.
+        let idle_polls = std::mem::take(&mut self.idle_polls);
+        let head = self.client.current_event_id().await?;
+        if head < self.cursor.event_id() {
+            return self.resync(ResyncReason::Rewound).await;
+        }
+        let recheck = self.cursor_bytes <= CHEAP_EVENT_BYTES || (idle_polls + 1).is_power_of_two();
+        let update = match head > self.cursor.event_id() || (recheck && self.cursor.rows() > 0) {
+            true => self.read(head).await?,
+            false => Update::CaughtUp,
+        };
+        if matches!(update, Update::CaughtUp) {
+            self.idle_polls = idle_polls + 1;
+        }
+        Ok(update)
+    }
+
+    async fn read(&mut self, head: i64) -> Result<Update> {
+        let mut waits = HOLE_WAITS.into_iter();
+        loop {
+            let Some(reply) = self.fetch_page().await? else { return Ok(self.skip_huge(head)) };
+            match (Page::of(&reply.rows, self.cursor, head), waits.next()) {
+                (Page::Rows { rows, .. }, _) if rows.is_empty() => {
+                    self.cursor_bytes = reply.rows.iter().map(|row| row.message().len()).sum();
+                    return Ok(Update::CaughtUp);
+                }
+                (Page::Rows { rows, before_gap }, _) => {
+                    return Ok(self.deliver(&rows, head, reply.full || before_gap).await);
+                }
+                (Page::Hole(_), Some(wait)) => tokio::time::sleep(wait).await,
+                (Page::Hole(reason) | Page::Broken(reason), _) => return self.resync(reason).await,
+            }
+        }
+    }
+
+    /// The cursor's own rows and those after them, or `None` if the next is too large to fetch.
+    async fn fetch_page(&mut self) -> Result<Option<Reply>> {
+        let (id, own) = (self.cursor.event_id(), self.cursor.rows());
+        let after = if own > 0 { id.saturating_sub(1) } else { id };
+        loop {
+            if let Some(reply) =
+                self.fetch(after, own.saturating_add(self.page_size), false).await?
+            {
+                return Ok(Some(reply));
+            }
+            if self.page_size == 1 {
+                break;
+            }
+            self.page_size = self.page_size.div_ceil(8);
+        }
+        // The two do not fit one batch, so each gets a reply to itself.
+        let mut rows = Vec::new();
+        if own > 0 {
+            let reply = self.fetch(after, own, true).await?;
+            rows.extend(reply.into_iter().flat_map(|reply| reply.rows).filter(|row| row.id == id));
+        }
+        Ok(self.fetch(id, 1, true).await?.map(|next| {
+            rows.extend(next.rows);
+            Reply { rows, full: next.full }
+        }))
+    }
+
+    /// `None` if the reply exceeds the size of a batch, or with `alone` that of one event.
+    async fn fetch(&self, after: i64, limit: u32, alone: bool) -> Result<Option<Reply>> {
+        let EventSettings { max_batch_bytes, max_event_bytes, .. } = self.settings;
+        let max_bytes = if alone { max_event_bytes } else { max_batch_bytes };
+        let limit = limit.min(i32::MAX as u32);
+        let request = GetNotifications::new(after).limit(limit).max_bytes(max_bytes);
+        match self.client.execute(request).await {
+            Ok(rows) => Ok(Some(Reply { full: rows.len() >= limit as usize, rows: rows.to_vec() })),
+            Err(error) if error.kind() == ErrorKind::TooLarge => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Decodes as many of `rows` as fit a batch, and moves past them.
+    async fn deliver(&mut self, rows: &[Notification], head: i64, more: bool) -> Update {
+        let EventSettings { batch_size, max_batch_bytes, max_event_bytes, .. } = self.settings;
+        let mut decoder = Decoder::new(max_event_bytes);
+        let mut changes = Vec::with_capacity(rows.len());
+        let mut yielded_at = 0;
+        for row in rows.iter().take(batch_size as usize) {
+            changes.push(decoder.change(row));
+            if decoder.bytes_read() > max_batch_bytes {
+                break;
+            }
+            if decoder.bytes_read() - yielded_at > BYTES_BETWEEN_YIELDS {
+                yielded_at = decoder.bytes_read();
+                tokio::task::yield_now().await;
+            }
+        }
+        let (taken, left) = rows.split_at(changes.len());
+        let event_bytes = (decoder.bytes_read() / taken.len()).max(1);
+        let fitting = u32::try_from(max_batch_bytes / 4 * 3 / event_bytes).unwrap_or(u32::MAX);
+        self.page_size = fitting.min(self.page_size * 2).clamp(1, batch_size);
+        self.cursor = self.cursor.past(taken);
+        self.cursor_bytes = taken.last().map_or(0, |row| row.message().len());
+        self.batch(changes, head, more || !left.is_empty())
+    }
+
+    /// Not even the names of an event that cannot be fetched are known.
+    fn skip_huge(&mut self, head: i64) -> Update {
+        if head == self.cursor.event_id() {
+            return Update::CaughtUp;
+        }
+        self.seek(Cursor::after(self.cursor.event_id() + 1));
+        let message = format!(
+            "the event is larger than max_event_bytes ({}) or the transport's limit",
+            self.settings.max_event_bytes
+        );
+        let row = Notification::new(self.cursor.event_id(), "", "");
+        self.batch(vec![unreadable(row, Error::new(ErrorKind::TooLarge, message))], head, false)
+    }
+
+    /// With `more`, another row may share the last id.
+    fn batch(&self, changes: Vec<Change>, head: i64, more: bool) -> Update {
+        let (cursor, id) = (self.cursor, self.cursor.event_id());
+        let caught_up = id > head || (id == head && !more);
+        Update::Batch(Batch { changes, cursor, head: head.max(id), caught_up })
+    }
+
+    async fn resync(&mut self, reason: ResyncReason) -> Result<Update> {
+        let resync = Resync { reason, previous: self.cursor, cursor: self.head().await? };
+        tracing::warn!("{resync}");
+        self.seek(resync.cursor);
+        Ok(Update::Resync(resync))
+    }
+}
