@@ -9,6 +9,7 @@ pub mod model;
 
 pub mod protocol;
 
+mod caching;
 mod memory;
 mod wire;
 

@@ -1,53 +1,147 @@
+//! The cache that all sessions of a stack share.
+
+mod flight;
+mod freshness;
+mod settings;
+mod store;
+#[cfg(test)]
+mod tests;
+mod weigh;
+mod write;
+
+use std::fmt;
+use std::sync::Arc;
+
 use tower::Layer;
 
-use crate::protocol::{MetaService, SharedService};
+pub(crate) use freshness::Assurance;
+pub use settings::{CacheSettings, CacheStats};
 
-/// Not built yet: forwards every request.
-#[derive(Debug, Clone, Default)]
-pub struct LocalCacheLayer {}
+use self::flight::Loader;
+use self::store::Store;
+use self::write::Write;
+use crate::caching::{self, Treatment};
+use crate::model::{DatabaseName, TableName};
+use crate::protocol::{Dirty, Handler, MetaService, Request, ResponseFuture, SharedService, Step};
+
+/// Caches definitions, listings, partitions and statistics for every session, within a bound in bytes.
+///
+/// Once a write through it has returned, or an invalidation, no later read gets the older value.
+/// Changes made elsewhere show within [`max_staleness`](field@CacheSettings::max_staleness).
+///
+/// Clones share their entries, so put them over one metastore, under one identity.
+///
+/// ```
+/// # use hms_stack::{MetaStoreClient, embedded::EmbeddedMetastore};
+/// # use hms_stack::layers::{CacheSettings, LocalCacheLayer};
+/// # use tower::Layer;
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> hms_stack::Result<()> {
+/// let cache = LocalCacheLayer::new(CacheSettings::default());
+/// let client = MetaStoreClient::new(cache.layer(EmbeddedMetastore::new()));
+/// client.get_database("default").await?;
+/// client.get_database("default").await?;
+/// assert_eq!((cache.stats().misses, cache.stats().hits), (1, 1));
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct LocalCacheLayer {
+    store: Arc<Store>,
+}
+
+impl LocalCacheLayer {
+    /// An empty cache.
+    pub fn new(settings: CacheSettings) -> Self {
+        Self { store: Arc::new(Store::new(settings)) }
+    }
+
+    /// The counters.
+    pub fn stats(&self) -> CacheStats {
+        self.store.stats()
+    }
+
+    /// Forgets a table with its partitions, statistics and constraints, and its database's listings.
+    pub fn invalidate_table(&self, name: impl Into<TableName>) {
+        self.invalidate_by_default_catalog(&Dirty::TableTree(name.into()));
+    }
+
+    /// Forgets a database with all that it holds, and its catalog's listings.
+    pub fn invalidate_database(&self, name: impl Into<DatabaseName>) {
+        self.invalidate_by_default_catalog(&Dirty::DatabaseTree(name.into()));
+    }
+
+    /// Forgets everything.
+    pub fn invalidate_all(&self) {
+        self.invalidate(&Dirty::Everything);
+    }
+
+    fn invalidate_by_default_catalog(&self, dirty: &Dirty) {
+        for catalog in self.store.default_catalogs.lock().iter() {
+            let mut dirty = dirty.clone();
+            dirty.fill_catalog(catalog);
+            self.invalidate(&dirty);
+        }
+    }
+
+    pub(crate) fn invalidate(&self, dirty: &Dirty) {
+        self.store.counters.invalidations.add(1);
+        self.store.fences.invalidate(dirty);
+    }
+
+    /// Gives, renews or withdraws the assurance.
+    pub(crate) fn vouch(&self, assurance: Option<Assurance>) {
+        self.store.freshness.vouch(assurance);
+    }
+}
+
+impl Default for LocalCacheLayer {
+    fn default() -> Self {
+        Self::new(CacheSettings::default())
+    }
+}
+
+impl fmt::Debug for LocalCacheLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalCacheLayer").finish_non_exhaustive()
+    }
+}
 
 impl<S: MetaService> Layer<S> for LocalCacheLayer {
     type Service = SharedService;
 
     fn layer(&self, inner: S) -> SharedService {
-        SharedService::new(inner)
+        let loader = Loader::new(self.store.clone(), SharedService::new(inner));
+        SharedService::from_handler(LocalCache(Arc::new(loader)))
     }
 }
 
-/// The bounds of a [`LocalCacheLayer`].
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct CacheSettings {}
+struct LocalCache(Arc<Loader>);
 
-/// A snapshot of a cache's counters.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct CacheStats {}
-
-/// An event processor's word that it has applied every change up to a moment.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Assurance {
-    /// It covers only entries whose load began at or after this.
-    pub(crate) since: tokio::time::Instant,
-    /// Everything committed before this has been invalidated.
-    pub(crate) caught_up_at: tokio::time::Instant,
-    /// Decides which kinds of object the server logs events for.
-    pub(crate) generation: crate::model::Generation,
-}
-
-impl LocalCacheLayer {
-    /// An empty cache.
-    pub fn new(_settings: CacheSettings) -> Self {
-        Self {}
+impl Handler for LocalCache {
+    fn name(&self) -> Option<&'static str> {
+        Some("local-cache")
     }
 
-    /// The counters.
-    pub fn stats(&self) -> CacheStats {
-        CacheStats {}
+    fn handle(&self, request: Request) -> ResponseFuture {
+        match Treatment::of(&request) {
+            Treatment::Pass => self.0.inner.send(request),
+            Treatment::Read => {
+                Step::LocalCache.report(request.operation.name());
+                caching::read(&self.0, request)
+            }
+            Treatment::Forget => {
+                self.0.store.fences.forget_table(&request);
+                self.0.inner.send(request)
+            }
+            Treatment::Write => {
+                let loader = self.0.clone();
+                ResponseFuture::detached(async move {
+                    let write = Write::begin(&loader.store, &request.touches());
+                    let outcome = loader.inner.send(request).await;
+                    write.end(&outcome);
+                    outcome
+                })
+            }
+        }
     }
-
-    pub(crate) fn invalidate(&self, _dirty: &crate::protocol::Dirty) {}
-
-    /// Gives, renews or withdraws the assurance.
-    pub(crate) fn vouch(&self, _assurance: Option<Assurance>) {}
 }

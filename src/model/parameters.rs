@@ -48,6 +48,11 @@ impl Parameters {
         self.0.is_empty()
     }
 
+    /// How many properties there is room for.
+    pub(crate) fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
     /// Whether `key` holds `true`, in any letter case.
     pub(crate) fn is_true(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))

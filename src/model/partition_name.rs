@@ -68,6 +68,16 @@ impl PartitionName {
         Ok(Self::new(keys.iter().map(|key| &key.name).zip(values)))
     }
 
+    /// The keys, in order.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.0.split('/').filter_map(|pair| pair.split_once('=')).map(|(key, _)| unescape(key))
+    }
+
+    /// How many bytes there is room for.
+    pub(crate) fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
     /// Takes a name as a server spelled it, which is the only spelling that it will find.
     pub(crate) fn verbatim(name: String) -> Self {
         Self(name)

@@ -27,6 +27,8 @@ pub struct Context {
     pub(crate) bypass_caches: bool,
     /// Asks for the server's own answer: no hook, filter, temporary table or cache applies.
     pub(crate) raw: bool,
+    /// On a read past the caches: they also forget its table, which may have changed behind them.
+    pub(crate) forget_table: bool,
     pub(crate) binding: Option<Binding>,
     /// Whether the caller's own operation reads or writes.
     pub(crate) origin: Option<Access>,
