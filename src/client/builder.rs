@@ -106,6 +106,7 @@ impl ClientBuilder {
         let (tmp_table, session_feature) =
             (TmpTableLayer::default(), SessionFeatureLayer::default());
         let mut cache = None;
+        let thrift = super::as_transport(&transport);
         let mut service = insert(entries.len(), SharedService::new(transport));
         for (position, entry) in entries.iter().enumerate().rev() {
             let inner = service.clone();
@@ -130,7 +131,10 @@ impl ClientBuilder {
             service = insert(position, routed);
         }
         let context = Context { default_catalog: self.default_catalog, ..Context::default() };
-        Ok(MetaStoreClient { stack: Arc::new(Stack { service, cache }), context })
+        Ok(MetaStoreClient {
+            stack: Arc::new(Stack { service, cache, transport: thrift }),
+            context,
+        })
     }
 }
 

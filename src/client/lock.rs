@@ -55,7 +55,7 @@ impl MetaStoreClient {
         // In a task, so that a caller who gives up now still has the lock released.
         let queued = tokio::spawn(async move {
             let status = client.execute(request).await?;
-            Result::Ok((LockGuard::keep(client, status.id, options.heartbeat), status.state))
+            Result::<_>::Ok((LockGuard::keep(client, status.id, options.heartbeat), status.state))
         });
         let (guard, mut state) = queued.await.map_err(stopped)??;
         let turn = async {
@@ -65,7 +65,7 @@ impl MetaStoreClient {
                 pause = LONGEST_CHECK.min(pause * 2);
                 state = self.execute(CheckLock::new(guard.id)).await?.state;
             }
-            Result::Ok(())
+            Result::<_>::Ok(())
         };
         let error = match timeout(options.wait, turn).await {
             Ok(Ok(())) if state == LockState::ACQUIRED => return Ok(guard),

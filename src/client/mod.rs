@@ -21,7 +21,9 @@ pub use partition_stream::PartitionStream;
 pub use session::{Query, Session};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::layers::{CacheStats, LocalCacheLayer};
+use crate::layers::{
+    CacheStats, LocalCacheLayer, ThriftTransport, TransportSettings, TransportStats,
+};
 use crate::protocol::{
     Call, Context, MetaService, Request, Response, ResponseFuture, SharedService,
 };
@@ -40,6 +42,7 @@ pub struct MetaStoreClient {
 struct Stack {
     service: SharedService,
     cache: Option<LocalCacheLayer>,
+    transport: Option<ThriftTransport>,
 }
 
 /// A snapshot of a stack's counters. A part that the builder did not make is `None`.
@@ -48,12 +51,23 @@ struct Stack {
 pub struct ClientStats {
     /// Of the shared cache.
     pub cache: Option<CacheStats>,
+    /// Of the transport, if it is a [`ThriftTransport`].
+    pub transport: Option<TransportStats>,
 }
 
 impl MetaStoreClient {
+    /// Builds the default stack over one URI or several separated by commas, and checks that a
+    /// server answers.
+    pub async fn connect(uris: &str) -> Result<Self> {
+        let client = Self::builder().build(ThriftTransport::new(TransportSettings::new(uris)?)?)?;
+        client.server_info().await.map_err(|error| error.with_operation("connect", None))?;
+        Ok(client)
+    }
+
     /// Wraps a service that you composed, adding no layer.
     pub fn new(service: impl MetaService) -> Self {
-        let stack = Stack { service: SharedService::new(service), cache: None };
+        let transport = as_transport(&service);
+        let stack = Stack { service: SharedService::new(service), cache: None, transport };
         Self { stack: Arc::new(stack), context: Context::default() }
     }
 
@@ -99,7 +113,10 @@ impl MetaStoreClient {
 
     /// The counters of the cache and the transport.
     pub fn stats(&self) -> ClientStats {
-        ClientStats { cache: self.cache().map(LocalCacheLayer::stats) }
+        ClientStats {
+            cache: self.cache().map(LocalCacheLayer::stats),
+            transport: self.stack.transport.as_ref().map(ThriftTransport::stats),
+        }
     }
 
     /// The shared cache, if the builder made one.
@@ -121,6 +138,10 @@ impl MetaStoreClient {
         change(&mut client.context);
         client
     }
+}
+
+fn as_transport(service: &dyn std::any::Any) -> Option<ThriftTransport> {
+    service.downcast_ref().cloned()
 }
 
 /// Whatever a request's context leaves open is taken from this handle's.

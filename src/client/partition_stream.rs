@@ -32,7 +32,7 @@ impl MetaStoreClient {
                 let (partitions, end) =
                     (client.get_partitions(&table, batch).await?, start + batch.len());
                 let each = (0..partitions.len()).map(move |index| Ok(partitions[index].clone()));
-                Result::Ok(Some((stream::iter(each), (client, table, names, end))))
+                Result::<_>::Ok(Some((stream::iter(each), (client, table, names, end))))
             },
         );
         Ok(PartitionStream { listed, partitions: batches.try_flatten().fuse().boxed() })

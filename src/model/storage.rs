@@ -1,7 +1,7 @@
 //! Where and how the files of a table or partition are stored.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -47,13 +47,20 @@ impl Column {
 ///
 /// The partitions of a table share one layout in memory. Editing it through `storage.columns`
 /// and the like copies it first, so that no other object changes.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Storage {
     /// The directory of the files. The server chooses one if unset.
     #[serde(default)]
     pub location: Option<String>,
     #[serde(flatten)]
     pub(crate) layout: Arc<StorageLayout>,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        static EMPTY: LazyLock<Arc<StorageLayout>> = LazyLock::new(Arc::default);
+        Self { location: None, layout: EMPTY.clone() }
+    }
 }
 
 impl Deref for Storage {

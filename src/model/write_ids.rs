@@ -52,10 +52,23 @@ impl ValidWriteIds {
 
 impl fmt::Display for ValidWriteIds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.table.dotted(), self.ids_text())
+    }
+}
+
+impl ValidWriteIds {
+    /// The text after the table's name, which is also the form of a list of valid transactions.
+    pub(crate) fn ids_text(&self) -> String {
         let join = |ids: &[i64]| ids.iter().map(i64::to_string).collect::<Vec<_>>().join(",");
         let min_open = self.open.iter().min().unwrap_or(&i64::MAX);
-        write!(f, "{}.{}:", self.table.database(), self.table.table())?;
-        write!(f, "{}:{min_open}:{}:{}", self.high_watermark, join(&self.open), join(&self.aborted))
+        format!("{}:{min_open}:{}:{}", self.high_watermark, join(&self.open), join(&self.aborted))
+    }
+}
+
+impl TableName {
+    /// `database.table` without quoting, as Hive's write-id calls name a table.
+    pub(crate) fn dotted(&self) -> String {
+        format!("{}.{}", self.database(), self.table())
     }
 }
 

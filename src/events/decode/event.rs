@@ -131,7 +131,7 @@ impl<'a> Event<'a> {
     fn note_creation(&mut self, key: &str, time: &str, id: Option<&str>) -> Result<()> {
         let Some(object) = self.body.object(key) else { return Ok(()) };
         let fields = object.fields()?;
-        let number = |id| Result::Ok(fields.get::<i64>(id)?.filter(|number| *number > 0));
+        let number = |id| Result::<_>::Ok(fields.get::<i64>(id)?.filter(|number| *number > 0));
         let server_id = id.map(number).transpose()?.flatten();
         self.creations.push(Creation { time: number(time)?, server_id });
         Ok(())

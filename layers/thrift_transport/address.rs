@@ -1,0 +1,97 @@
+//! Metastore URIs, as people type them.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+
+use crate::error::{Error, ErrorKind, Result};
+
+const DEFAULT_PORT: u16 = 9083;
+
+/// A host, resolved anew for each connection, and a port.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Address {
+    pub(super) host: String,
+    pub(super) port: u16,
+}
+
+impl Address {
+    /// Parses URIs separated by commas or white space.
+    pub(super) fn parse_list(uris: &str) -> Result<Vec<Self>> {
+        if uris.contains('@') {
+            return Err(Error::new(
+                ErrorKind::Config,
+                "a metastore URI cannot hold a user name or password",
+            ));
+        }
+        let uris =
+            uris.split(|c: char| c == ',' || c.is_whitespace()).filter(|uri| !uri.is_empty());
+        let parse = |uri| {
+            Self::parse(uri).map_err(|why| {
+                Error::new(ErrorKind::Config, format!("the metastore URI {uri:?} {why}"))
+            })
+        };
+        match uris.map(parse).collect::<Result<Vec<_>>>()? {
+            none if none.is_empty() => {
+                Err(Error::new(ErrorKind::Config, "no metastore URI is given"))
+            }
+            addresses => Ok(addresses),
+        }
+    }
+
+    fn parse(uri: &str) -> Result<Self, &'static str> {
+        let (scheme, rest) = uri.split_once("://").unwrap_or(("thrift", uri));
+        if !scheme.eq_ignore_ascii_case("thrift") {
+            return Err("has another scheme than thrift://");
+        }
+        let authority = rest.trim_end_matches('/');
+        let (host, port) = match authority.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            Some((host, "")) => (host, None),
+            Some((host, port)) => (host, Some(port.strip_prefix(':').unwrap_or(""))),
+            None if authority.parse::<Ipv6Addr>().is_ok() => (authority, None),
+            None => authority
+                .split_once(':')
+                .map_or((authority, None), |(host, port)| (host, Some(port))),
+        };
+        let is_name =
+            !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c));
+        if !is_name && host.parse::<Ipv6Addr>().is_err() {
+            return Err("has no valid host; write it as thrift://HOST:PORT");
+        }
+        let port = port.map_or(Ok(DEFAULT_PORT), str::parse).ok().filter(|port| *port != 0);
+        Ok(Self { host: host.to_owned(), port: port.ok_or("has no port from 1 to 65535")? })
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_uris_as_people_type_them() {
+        let addresses =
+            Address::parse_list("THRIFT://a:1/, b\n  thrift://[::1]:2,::1,[::2],").unwrap();
+        let shown: Vec<String> = addresses.iter().map(Address::to_string).collect();
+        assert_eq!(shown, ["a:1", "b:9083", "[::1]:2", "[::1]:9083", "[::2]:9083"]);
+    }
+
+    #[test]
+    fn bad_uris_say_why_and_show_no_password() {
+        for (uri, cause) in [
+            (" ", "no metastore"),
+            ("jdbc://a", "scheme"),
+            ("a:70000", "port"),
+            (":1", "host"),
+            ("u:secret@a", "password"),
+        ] {
+            let message = Address::parse_list(uri).unwrap_err().to_string();
+            assert!(message.contains(cause) && !message.contains("secret"), "{message}");
+        }
+    }
+}

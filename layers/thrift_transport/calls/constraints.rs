@@ -1,0 +1,76 @@
+use super::super::peer::{Outcome, Peer};
+use super::dialect::fields;
+use super::tables;
+use crate::error::Error;
+use crate::model::{Constraint, ConstraintKind};
+use crate::protocol::*;
+use crate::wire::methods as thrift;
+use crate::wire::records::ConstraintRows;
+
+pub(super) async fn get(peer: &mut Peer<'_>, call: &GetConstraints) -> Outcome<Vec<Constraint>> {
+    macro_rules! rows {
+        ($method:ident) => {
+            rows!($method, db_name, tbl_name)
+        };
+        ($method:ident, $database:ident, $table:ident) => {{
+            let ($database, $table, cat_name) = fields(&call.table);
+            peer.try_call(|_| thrift::$method { $database, $table, cat_name })
+                .await?
+                .unwrap_or_default()
+                .0
+        }};
+    }
+    let rows = ConstraintRows {
+        primary: rows!(GetPrimaryKeys),
+        foreign: rows!(GetForeignKeys, foreign_db_name, foreign_tbl_name),
+        unique: rows!(GetUniques),
+        not_null: rows!(GetNotNulls),
+        default: rows!(GetDefaults),
+        check: rows!(GetChecks),
+    };
+    let constraints =
+        rows.into_constraints(call.table.catalog().unwrap_or(peer.context.default_catalog()));
+    // A missing table is said to have none.
+    if constraints.is_empty() {
+        tables::fetch(peer, &call.table).await?;
+    }
+    Ok(constraints)
+}
+
+pub(super) async fn add(peer: &mut Peer<'_>, call: &AddConstraint) -> Outcome<()> {
+    let rows = ConstraintRows::new(&call.table, std::slice::from_ref(&call.constraint));
+    match call.constraint.kind {
+        ConstraintKind::PrimaryKey { .. } => {
+            peer.call(thrift::AddPrimaryKey { primary_key_cols: rows.primary }).await
+        }
+        ConstraintKind::ForeignKey { .. } => {
+            peer.call(thrift::AddForeignKey { foreign_key_cols: rows.foreign }).await
+        }
+        ConstraintKind::Unique { .. } => {
+            peer.call(thrift::AddUnique { unique_constraint_cols: rows.unique }).await
+        }
+        ConstraintKind::NotNull { .. } => {
+            peer.call(thrift::AddNotNull { not_null_constraint_cols: rows.not_null }).await
+        }
+        ConstraintKind::Default { .. } => {
+            peer.call(thrift::AddDefault { default_constraint_cols: rows.default }).await
+        }
+        ConstraintKind::Check { .. } => {
+            peer.call(thrift::AddCheck { check_constraint_cols: rows.check }).await
+        }
+    }
+}
+
+pub(super) async fn drop(peer: &mut Peer<'_>, call: &DropConstraint) -> Outcome<()> {
+    // The server would also drop another table's foreign key of this name, if it refers to this table.
+    let constraint_name = call.name.trim().to_lowercase();
+    if !get(peer, &GetConstraints::new(&call.table))
+        .await?
+        .iter()
+        .any(|own| own.name == constraint_name)
+    {
+        return Err(Error::not_found(format_args!("constraint {constraint_name}")).into());
+    }
+    let (db_name, table_name, cat_name) = fields(&call.table);
+    peer.call(thrift::DropConstraint { db_name, table_name, constraint_name, cat_name }).await
+}

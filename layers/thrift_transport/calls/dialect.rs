@@ -1,0 +1,82 @@
+//! How names and options are spelt for the server at hand.
+
+use super::super::peer::{Outcome, Peer};
+use super::unsupported;
+use crate::model::{CatalogName, DatabaseName, Parameters, TableName};
+use crate::protocol::{Operation, Target};
+use crate::wire::Only;
+use crate::wire::methods::Environment;
+
+impl Peer<'_> {
+    /// Hive 2 skips a catalog field, and would act on the object of that name in its only catalog.
+    pub(super) fn check_catalog(&self, operation: &Operation) -> Outcome<()> {
+        if self.connection.has_catalogs {
+            return Ok(());
+        }
+        let catalog = match operation.target() {
+            Target::Server => None,
+            Target::Catalog(name) => Some(name),
+            Target::Database(name) => name.catalog,
+            Target::Table(name) => name.database.catalog,
+            Target::Function(name) => name.database.catalog,
+        };
+        match catalog {
+            Some(catalog) if !catalog.is_hive() => {
+                unsupported("this server has no catalogs, which came with Hive 3")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A database, or a pattern for databases, for a method that has no catalog field.
+    pub(super) fn prefixed(&self, catalog: Option<&CatalogName>, database: &str) -> String {
+        match catalog.filter(|_| self.connection.has_catalogs) {
+            Some(catalog) if database.is_empty() => format!("@{}#!", catalog.as_str()),
+            Some(catalog) => format!("@{}#{database}", catalog.as_str()),
+            None => database.to_owned(),
+        }
+    }
+
+    pub(super) fn database(&self, name: &DatabaseName) -> String {
+        self.prefixed(name.catalog(), name.database())
+    }
+
+    /// The database and table arguments of a method that has no catalog field.
+    pub(super) fn positional(&self, name: &TableName) -> (String, String) {
+        (self.database(&name.database), name.table().to_owned())
+    }
+
+    /// The processor's capabilities and identifier, which Hive 4 takes together.
+    pub(super) fn processor(&self) -> (Option<Vec<String>>, Option<String>) {
+        let capabilities =
+            self.context.capabilities().map(|capabilities| capabilities.names().to_vec());
+        let identifier = capabilities.as_ref().map(|_| env!("CARGO_PKG_NAME").to_owned());
+        (capabilities, identifier)
+    }
+
+    /// The snapshot at which to read this table, if the context has one.
+    pub(super) fn write_ids(&self, table: &TableName) -> Option<String> {
+        let lists = self
+            .context
+            .write_ids()
+            .filter(|list| list.table.resolved(self.context.default_catalog()) == *table);
+        lists.map(ToString::to_string)
+    }
+}
+
+/// The database, table and catalog fields of a request struct.
+pub(super) fn fields(name: &TableName) -> (String, String, Option<CatalogName>) {
+    (name.database().to_owned(), name.table().to_owned(), name.catalog().cloned())
+}
+
+pub(super) fn environment(properties: Parameters) -> Environment {
+    Only(Some(properties))
+}
+
+/// The environment with a switch of the server's turned on, if `on`.
+pub(super) fn with_switch(mut properties: Parameters, switch: &str, on: bool) -> Parameters {
+    if on {
+        properties.insert(switch, "true");
+    }
+    properties
+}

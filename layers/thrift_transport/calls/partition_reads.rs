@@ -1,0 +1,230 @@
+//! A server reads partial values as patterns and filters loosely. So it is only ever asked for at
+//! least what is wanted, and the selection is made exact here.
+
+use std::sync::Arc;
+
+use super::super::peer::{Fault, Outcome, Peer};
+use super::{distinct, tables};
+use crate::model::{
+    Column, Partition, PartitionName, PartitionSelector, TableName, canonical_value,
+};
+use crate::protocol::*;
+use crate::wire::methods as thrift;
+
+const UNLIMITED: Option<i16> = Some(-1);
+
+pub(super) async fn get(peer: &mut Peer<'_>, call: &GetPartition) -> Outcome<Partition> {
+    let (db_name, tbl_name) = peer.positional(&call.table);
+    let mut partition = peer
+        .call(thrift::GetPartition { db_name, tbl_name, part_vals: call.values.clone() })
+        .await?;
+    partition.table = call.table.clone();
+    Ok(partition)
+}
+
+pub(super) async fn get_several(
+    peer: &mut Peer<'_>,
+    call: &GetPartitions,
+) -> Outcome<Vec<Arc<Partition>>> {
+    if call.names.is_empty() {
+        tables::fetch(peer, &call.table).await?;
+    }
+    let partitions = by_names(peer, &call.table, &distinct(call.names.iter().cloned())).await?;
+    Ok(in_order(partitions, &call.table))
+}
+
+pub(super) async fn list(
+    peer: &mut Peer<'_>,
+    call: &ListPartitions,
+) -> Outcome<Vec<Arc<Partition>>> {
+    let ListPartitions { table, selector, limit } = call;
+    let keys = keys_for(peer, table, selector).await?;
+    let mut partitions = match directly(peer, call, &keys).await? {
+        Some(partitions) => partitions,
+        None => {
+            let names = names(peer, table, selector, &keys, *limit).await?;
+            by_names(peer, table, &names).await?
+        }
+    };
+    partitions.retain(|partition| selector.matches(&keys, &partition.values));
+    Ok(first(in_order(partitions, table), *limit))
+}
+
+pub(super) async fn list_names(
+    peer: &mut Peer<'_>,
+    call: &ListPartitionNames,
+) -> Outcome<Vec<PartitionName>> {
+    let keys = keys_for(peer, &call.table, &call.selector).await?;
+    names(peer, &call.table, &call.selector, &keys, call.limit).await
+}
+
+pub(super) async fn count(peer: &mut Peer<'_>, call: &CountPartitions) -> Outcome<u64> {
+    if call.selector == PartitionSelector::All {
+        let (db_name, tbl_name) = peer.positional(&call.table);
+        let count = unless_refused(
+            peer.call(thrift::CountPartitions { db_name, tbl_name, filter: String::new() }).await,
+        )?;
+        if let Some(count) = count.and_then(|count| u64::try_from(count).ok()) {
+            return Ok(count);
+        }
+    }
+    let names = ListPartitionNames::new(&call.table).selector(call.selector.clone());
+    Ok(list_names(peer, &names).await?.len() as u64)
+}
+
+/// The table's partition keys, if the selector needs them.
+async fn keys_for(
+    peer: &mut Peer<'_>,
+    table: &TableName,
+    selector: &PartitionSelector,
+) -> Outcome<Vec<Column>> {
+    let PartitionSelector::Filter(filter) = selector else { return Ok(Vec::new()) };
+    let keys = tables::fetch(peer, table).await?.partition_keys;
+    filter.check(&keys)?;
+    Ok(keys)
+}
+
+/// At least the selected partitions in one call, if the server can narrow them down.
+async fn directly(
+    peer: &mut Peer<'_>,
+    call: &ListPartitions,
+    keys: &[Column],
+) -> Outcome<Option<Vec<Partition>>> {
+    let (db_name, tbl_name) = peer.positional(&call.table);
+    match &call.selector {
+        PartitionSelector::All => peer
+            .call(thrift::GetPartitions { db_name, tbl_name, max_parts: wire_limit(call.limit) })
+            .await
+            .map(Some),
+        _ if call.limit.is_some() => Ok(None),
+        PartitionSelector::Values(values)
+            if !values.is_empty() && values.iter().flatten().all(|value| is_plain(value)) =>
+        {
+            let part_vals = wildcarded(values);
+            peer.call(thrift::GetPartitionsPs {
+                db_name,
+                tbl_name,
+                part_vals,
+                max_parts: UNLIMITED,
+            })
+            .await
+            .map(Some)
+        }
+        PartitionSelector::Values(_) => Ok(None),
+        PartitionSelector::Filter(filter) => match filter.for_server(keys) {
+            // One bad value under an integer key makes the server refuse every filter on it.
+            Some(filter) => unless_refused(
+                peer.call(thrift::GetPartitionsByFilter {
+                    db_name,
+                    tbl_name,
+                    filter,
+                    max_parts: UNLIMITED,
+                })
+                .await,
+            ),
+            None => Ok(None),
+        },
+    }
+}
+
+/// Exactly the selected names.
+async fn names(
+    peer: &mut Peer<'_>,
+    table: &TableName,
+    selector: &PartitionSelector,
+    keys: &[Column],
+    limit: Option<u32>,
+) -> Outcome<Vec<PartitionName>> {
+    let (db_name, tbl_name) = peer.positional(table);
+    let (part_vals, max_parts) = match selector {
+        PartitionSelector::All => (Vec::new(), wire_limit(limit)),
+        PartitionSelector::Values(values) => (wildcarded(values), UNLIMITED),
+        PartitionSelector::Filter(filter) => (wildcarded(&filter.required_values(keys)), UNLIMITED),
+    };
+    let mut names = if !part_vals.is_empty() {
+        peer.call(thrift::GetPartitionNamesPs { db_name, tbl_name, part_vals, max_parts }).await?
+    } else if peer.connection.has_catalogs {
+        peer.call(thrift::GetPartitionNames { db_name, tbl_name, max_parts }).await?
+    } else {
+        peer.call(thrift::GetPartitionNamesHive2 { db_name, tbl_name, max_parts }).await?
+    };
+    if names.is_empty() && keys.is_empty() {
+        selector.check(&tables::fetch(peer, table).await?.partition_keys)?;
+    }
+    if *selector != PartitionSelector::All {
+        names.retain(|name| selector.matches(keys, &name.values()));
+    }
+    Ok(first(distinct(names), limit))
+}
+
+pub(super) async fn by_names(
+    peer: &mut Peer<'_>,
+    table: &TableName,
+    names: &[PartitionName],
+) -> Outcome<Vec<Partition>> {
+    let mut partitions = Vec::new();
+    for names in names.chunks(peer.settings.batch_size) {
+        let (db_name, tbl_name) = peer.positional(table);
+        let old = thrift::GetPartitionsByNames { db_name, tbl_name, names: names.to_vec() };
+        let mut at_snapshot = None;
+        if let valid_write_id_list @ Some(_) = peer.write_ids(table) {
+            let thrift::GetPartitionsByNames { db_name, tbl_name, names } = old.clone();
+            at_snapshot = peer
+                .try_call(|_| thrift::GetPartitionsByNamesReq {
+                    db_name,
+                    tbl_name,
+                    names,
+                    valid_write_id_list,
+                })
+                .await?;
+        }
+        partitions.extend(match at_snapshot {
+            Some(batch) => batch.0,
+            None => peer.call(old).await?,
+        });
+    }
+    Ok(partitions)
+}
+
+/// Sorts by escaped name, whatever the collation of the server's database.
+pub(super) fn in_order(partitions: Vec<Partition>, table: &TableName) -> Vec<Arc<Partition>> {
+    let share = |mut partition: Partition| {
+        partition.table.database.catalog.clone_from(&table.database.catalog);
+        Arc::new(partition)
+    };
+    let mut partitions: Vec<_> = partitions.into_iter().map(share).collect();
+    partitions.sort_by_cached_key(|partition| {
+        PartitionName::new(partition.values.iter().map(|value| ("", value)))
+    });
+    partitions
+}
+
+/// Limits are 16 bits on the wire, and some methods take zero for no limit.
+fn wire_limit(limit: Option<u32>) -> Option<i16> {
+    limit.and_then(|limit| i16::try_from(limit.max(1)).ok()).or(UNLIMITED)
+}
+
+fn first<T>(mut items: Vec<T>, limit: Option<u32>) -> Vec<T> {
+    items.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
+    items
+}
+
+/// Whether the server finds at least this value when it reads it as a pattern.
+fn is_plain(value: &str) -> bool {
+    value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+}
+
+/// Partial values as the server takes them, in which an empty string matches anything.
+fn wildcarded(values: &[Option<String>]) -> Vec<String> {
+    let plain = |value: &Option<String>| {
+        value.as_deref().map(canonical_value).filter(|value| is_plain(value)).map(str::to_owned)
+    };
+    values.iter().map(|value| plain(value).unwrap_or_default()).collect()
+}
+
+fn unless_refused<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
+    match outcome {
+        Err(Fault::Refused(..)) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}

@@ -1,0 +1,133 @@
+use std::time::SystemTime;
+
+use super::super::peer::{Outcome, Peer};
+use super::dialect::fields;
+use super::{diagnose, distinct, lower_cased, server, tables, unsupported};
+use crate::model::{ColumnStatistics, Generation, PartitionStatistics, StatisticsData};
+use crate::protocol::*;
+use crate::wire::methods as thrift;
+use crate::wire::records::{StatisticsOwner, StatisticsUpdate};
+
+fn by_column(mut columns: Vec<ColumnStatistics>) -> Vec<ColumnStatistics> {
+    columns.sort_by(|a, b| a.column.cmp(&b.column));
+    columns
+}
+
+pub(super) async fn of_table(
+    peer: &mut Peer<'_>,
+    call: &GetTableStatistics,
+) -> Outcome<Vec<ColumnStatistics>> {
+    let mut found = Vec::new();
+    if !call.columns.is_empty() {
+        let (db_name, tbl_name, cat_name) = fields(&call.table);
+        let (col_names, valid_write_id_list, engine) =
+            (lower_cased(&call.columns), peer.write_ids(&call.table), Some(call.engine.clone()));
+        found = peer
+            .call(thrift::GetTableStatistics {
+                db_name,
+                tbl_name,
+                col_names,
+                cat_name,
+                valid_write_id_list,
+                engine,
+            })
+            .await?
+            .0;
+    }
+    if found.is_empty() {
+        tables::fetch(peer, &call.table).await?;
+    }
+    Ok(by_column(found))
+}
+
+pub(super) async fn of_partitions(
+    peer: &mut Peer<'_>,
+    call: &GetPartitionStatistics,
+) -> Outcome<Vec<PartitionStatistics>> {
+    let names = distinct(call.partitions.iter().filter(|_| !call.columns.is_empty()).cloned());
+    let mut found = Vec::new();
+    for names in names.chunks(peer.settings.batch_size) {
+        let (db_name, tbl_name, cat_name) = fields(&call.table);
+        let (col_names, valid_write_id_list, engine) =
+            (lower_cased(&call.columns), peer.write_ids(&call.table), Some(call.engine.clone()));
+        let request = thrift::GetPartitionStatistics {
+            db_name,
+            tbl_name,
+            col_names,
+            part_names: names.to_vec(),
+            cat_name,
+            valid_write_id_list,
+            engine,
+        };
+        let batch =
+            peer.call(request).await?.0.into_iter().filter(|(_, columns)| !columns.is_empty());
+        found.extend(
+            batch.map(|(name, columns)| PartitionStatistics::new(name, by_column(columns))),
+        );
+    }
+    if found.is_empty() {
+        tables::fetch(peer, &call.table).await?;
+    }
+    found.sort_by(|a, b| a.partition.cmp(&b.partition));
+    Ok(found)
+}
+
+pub(super) async fn update(peer: &mut Peer<'_>, call: &UpdateStatistics) -> Outcome<()> {
+    if call.columns.is_empty() {
+        return diagnose::require(peer, &call.table, call.partition.as_ref()).await.map(drop);
+    }
+    let has_timestamps =
+        call.columns.iter().any(|column| matches!(column.data, StatisticsData::Timestamp(_)));
+    if has_timestamps && server::generation(peer).await? < Generation::Hive4 {
+        return unsupported(
+            "timestamp statistics came with Hive 4; this server keeps them as long statistics",
+        );
+    }
+    let (db_name, table_name, cat_name) = fields(&call.table);
+    let stats_desc = StatisticsOwner {
+        is_tbl_level: call.partition.is_none(),
+        db_name,
+        table_name,
+        part_name: call.partition.clone(),
+        last_analyzed: SystemTime::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |since| since.as_secs().cast_signed()),
+        cat_name,
+    };
+    let stats_obj = StatisticsUpdate {
+        stats_desc,
+        stats_obj: call.columns.clone(),
+        engine: Some(call.engine.clone()),
+    };
+    match call.partition {
+        Some(_) => peer.call(thrift::UpdatePartitionStatistics { stats_obj }).await.map(drop),
+        None => peer.call(thrift::UpdateTableStatistics { stats_obj }).await.map(drop),
+    }
+}
+
+pub(super) async fn delete(peer: &mut Peer<'_>, call: &DeleteStatistics) -> Outcome<()> {
+    let (db_name, tbl_name) = peer.positional(&call.table);
+    let (col_name, engine) = (call.column.trim().to_lowercase(), Some(call.engine.clone()));
+    let deleted = match call.partition.clone() {
+        Some(part_name) => {
+            peer.call(thrift::DeletePartitionStatistics {
+                db_name,
+                tbl_name,
+                part_name,
+                col_name,
+                engine,
+            })
+            .await
+        }
+        None => {
+            peer.call(thrift::DeleteTableStatistics { db_name, tbl_name, col_name, engine }).await
+        }
+    };
+    match deleted {
+        // Said also of a column that has no statistics.
+        Err(fault) if fault.is_not_found() => {
+            diagnose::require(peer, &call.table, call.partition.as_ref()).await.map(drop)
+        }
+        deleted => deleted.map(drop),
+    }
+}

@@ -1,0 +1,106 @@
+//! Locks, transactions and write ids.
+
+use super::super::peer::{Outcome, Peer};
+use super::dialect::fields;
+use super::{server, unsupported};
+use crate::error::{Error, ErrorKind};
+use crate::model::{Generation, LockMode, LockStatus, TableName, TransactionId, ValidWriteIds};
+use crate::protocol::*;
+use crate::wire::methods as thrift;
+
+fn hostname() -> String {
+    whoami::hostname().unwrap_or_else(|_| "unknown".to_owned())
+}
+
+fn only<T>(items: Vec<T>) -> Outcome<T> {
+    items
+        .into_iter()
+        .next()
+        .ok_or_else(|| Error::new(ErrorKind::Protocol, "the reply is empty").into())
+}
+
+pub(super) async fn lock(peer: &mut Peer<'_>, call: &Lock) -> Outcome<LockStatus> {
+    let needs_hive_4 =
+        call.components.iter().any(|component| component.mode == LockMode::EXCLUSIVE_WRITE);
+    if needs_hive_4 && server::generation(peer).await? < Generation::Hive4 {
+        return unsupported("exclusive-write locks came with Hive 4");
+    }
+    let component = call.components.iter().cloned().map(Into::into).collect();
+    peer.call(thrift::Lock {
+        component,
+        txn_id: call.transaction,
+        user: peer.settings.user.clone(),
+        hostname: hostname(),
+    })
+    .await
+}
+
+pub(super) async fn check_lock(peer: &mut Peer<'_>, call: &CheckLock) -> Outcome<LockStatus> {
+    peer.call(thrift::CheckLock { lock_id: call.lock }).await
+}
+
+pub(super) async fn heartbeat(peer: &mut Peer<'_>, call: &Heartbeat) -> Outcome<()> {
+    peer.call(thrift::Heartbeat {
+        lock_id: call.lock.unwrap_or_default(),
+        txn_id: call.transaction.unwrap_or_default(),
+    })
+    .await
+}
+
+pub(super) async fn unlock(peer: &mut Peer<'_>, call: &Unlock) -> Outcome<()> {
+    peer.call(thrift::Unlock { lock_id: call.lock }).await
+}
+
+pub(super) async fn open(peer: &mut Peer<'_>, _: &OpenTransaction) -> Outcome<TransactionId> {
+    only(
+        peer.call(thrift::OpenTxns {
+            num_txns: 1,
+            user: peer.settings.user.clone(),
+            hostname: hostname(),
+        })
+        .await?
+        .0,
+    )
+}
+
+pub(super) async fn allocate_write_id(peer: &mut Peer<'_>, call: &AllocateWriteId) -> Outcome<i64> {
+    let (db_name, table_name, _) = fields(&call.table);
+    Ok(only(
+        peer.call(thrift::AllocateWriteIds {
+            db_name,
+            table_name,
+            txn_ids: vec![call.transaction],
+        })
+        .await?
+        .0,
+    )?
+    .write_id)
+}
+
+pub(super) async fn commit(peer: &mut Peer<'_>, call: &CommitTransaction) -> Outcome<()> {
+    peer.call(thrift::CommitTxn { txn_id: call.transaction }).await
+}
+
+pub(super) async fn abort(peer: &mut Peer<'_>, call: &AbortTransaction) -> Outcome<()> {
+    peer.call(thrift::AbortTxn { txn_id: call.transaction }).await
+}
+
+pub(super) async fn valid_write_ids(
+    peer: &mut Peer<'_>,
+    call: &GetValidWriteIds,
+) -> Outcome<Vec<ValidWriteIds>> {
+    if !peer.connection.has_catalogs {
+        return unsupported("write ids came with Hive 3");
+    }
+    let valid_txn_list = peer.call(thrift::GetOpenTxns {}).await?.snapshot(call.transaction);
+    let full_table_names = call.tables.iter().map(TableName::dotted).collect();
+    let lists = peer.call(thrift::GetValidWriteIds { full_table_names, valid_txn_list }).await?.0;
+    if !lists
+        .iter()
+        .map(|list| list.full_table_name.clone())
+        .eq(call.tables.iter().map(TableName::dotted))
+    {
+        return Err(Error::new(ErrorKind::Protocol, "the reply is about other tables").into());
+    }
+    Ok(lists.into_iter().zip(&call.tables).map(|(list, table)| list.into_list(table)).collect())
+}

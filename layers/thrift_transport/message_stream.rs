@@ -1,0 +1,158 @@
+//! Whole Thrift messages over a byte stream, framed or not. Callers see the binary protocol only.
+
+use std::io;
+
+use bytes::{Buf, Bytes, BytesMut};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::wire::{COMPACT_ID, Encoding, Scanner, WireError, compact};
+
+/// The least room that a read is given.
+const READ_SIZE: usize = 16 << 10;
+
+/// After a longer message the buffer is given up, so that idle connections hold little.
+const KEPT_BUFFER: usize = 8 << 20;
+
+const FRAME_HEADER: usize = 4;
+
+pub(crate) trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> ByteStream for S {}
+
+pub(crate) struct MessageStream {
+    stream: Box<dyn ByteStream>,
+    encoding: Encoding,
+    framed: bool,
+    buffer: BytesMut,
+}
+
+impl MessageStream {
+    pub(crate) fn new(stream: impl ByteStream + 'static, encoding: Encoding, framed: bool) -> Self {
+        Self { stream: Box::new(stream), encoding, framed, buffer: BytesMut::new() }
+    }
+
+    /// For a server: speaks whichever protocol and framing the client begins with.
+    pub(crate) async fn accept(stream: impl ByteStream + 'static) -> Result<Self> {
+        let mut accepted = Self::new(stream, Encoding::Binary, false);
+        accepted.fill_to(FRAME_HEADER + 1).await?;
+        // A frame's length is positive, and both protocols begin with the high bit set.
+        accepted.framed = accepted.buffer[0] < 0x80;
+        if accepted.buffer[if accepted.framed { FRAME_HEADER } else { 0 }] == COMPACT_ID {
+            accepted.encoding = Encoding::Compact;
+        }
+        Ok(accepted)
+    }
+
+    pub(crate) async fn send(&mut self, mut message: Vec<u8>) -> Result<()> {
+        if self.encoding == Encoding::Compact {
+            message = compact::from_binary(&message)?;
+        }
+        if self.framed {
+            let length = i32::try_from(message.len())
+                .map_err(|_| WireError::TooLong { limit: i32::MAX as usize })?;
+            message.splice(..0, length.to_be_bytes());
+        }
+        self.stream.write_all(&message).await.map_err(lost)?;
+        self.stream.flush().await.map_err(lost)
+    }
+
+    /// Reads one message of at most `limit` bytes. Memory grows only with the bytes that arrive.
+    pub(crate) async fn receive(&mut self, limit: usize) -> Result<Bytes> {
+        self.fill_to(FRAME_HEADER + 1).await?;
+        self.check_beginning()?;
+        let length =
+            if self.framed { self.frame(limit).await? } else { self.unframed(limit).await? };
+        let message = self.buffer.split_to(length).freeze();
+        if length > KEPT_BUFFER {
+            self.buffer = BytesMut::from(&self.buffer[..]);
+        }
+        Ok(match self.encoding {
+            Encoding::Binary => message,
+            Encoding::Compact => compact::to_binary(&message)?.into(),
+        })
+    }
+
+    /// Whether the peer has sent more than was asked for.
+    pub(super) fn has_surplus(&self) -> bool {
+        !self.buffer.is_empty()
+    }
+
+    async fn frame(&mut self, limit: usize) -> Result<usize> {
+        let length = self.buffer.get_u32() as usize;
+        if length > limit {
+            return Err(WireError::TooLong { limit }.into());
+        }
+        self.fill_to(length).await.map(|()| length)
+    }
+
+    async fn unframed(&mut self, limit: usize) -> Result<usize> {
+        let mut scanner = Scanner::new(self.encoding, limit);
+        loop {
+            match scanner.scan(&self.buffer)? {
+                Some(length) => return Ok(length),
+                None => self.fill_to(self.buffer.len() + 1).await?,
+            }
+        }
+    }
+
+    async fn fill_to(&mut self, length: usize) -> Result<()> {
+        while self.buffer.len() < length {
+            self.buffer.reserve(READ_SIZE);
+            if self.stream.read_buf(&mut self.buffer).await.map_err(lost)? == 0 {
+                let when = if self.buffer.is_empty() {
+                    "without a reply"
+                } else {
+                    "in the middle of a reply"
+                };
+                return Err(Error::new(
+                    ErrorKind::Unavailable,
+                    format!("the server closed the connection {when}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells from the first five bytes what the peer speaks, if not what we do.
+    fn check_beginning(&self) -> Result<()> {
+        let (framed, id) = match self.buffer[..=FRAME_HEADER] {
+            [id @ (0x80 | COMPACT_ID), ..] => (false, id),
+            [b'H', b'T', b'T', b'P', _] => {
+                return mismatch("HTTP; check the port, or use the HTTP transport");
+            }
+            [0x15 | 0x16, 3, 0..=4, 0, _] => {
+                return mismatch("TLS; turn it on (metastore.use.SSL)");
+            }
+            [..0x80, _, _, _, id @ (0x80 | COMPACT_ID)]
+                if self.buffer[1..FRAME_HEADER] != [0; 3] =>
+            {
+                (true, id)
+            }
+            [1..=5, 0, 0, ..] => {
+                return mismatch("SASL; configure Kerberos or PLAIN (metastore.sasl.enabled)");
+            }
+            _ => return mismatch("something other than Thrift; check the host and port"),
+        };
+        match (framed, id == COMPACT_ID) {
+            (true, _) if !self.framed => mismatch("framed Thrift; turn framing on"),
+            (false, _) if self.framed => mismatch("unframed Thrift; turn framing off"),
+            (_, true) if self.encoding == Encoding::Binary => {
+                mismatch("the compact protocol; choose that")
+            }
+            (_, false) if self.encoding == Encoding::Compact => {
+                mismatch("the binary protocol; choose that")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn mismatch(speaks: &str) -> Result<()> {
+    Err(Error::new(ErrorKind::Protocol, format!("the peer seems to speak {speaks}")))
+}
+
+fn lost(error: io::Error) -> Error {
+    Error::new(ErrorKind::Unavailable, format!("the connection was lost: {error}"))
+        .with_source(error)
+}

@@ -1,0 +1,128 @@
+//! A bounded pool of connections over a list of servers.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, timeout_at};
+
+use super::connection::Connection;
+use super::endpoint::Endpoint;
+use super::settings::TransportSettings;
+use super::stats::{Counters, TransportStats};
+use crate::error::{Error, ErrorKind, Result};
+
+pub(super) struct Pool {
+    pub(super) settings: TransportSettings,
+    pub(super) counters: Arc<Counters>,
+    endpoints: Vec<Arc<Endpoint>>,
+    /// A connection is opened only under a permit and when none is idle, which bounds them all.
+    permits: Semaphore,
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Pool {
+    pub(super) fn new(mut settings: TransportSettings) -> Self {
+        settings.max_connections = settings.max_connections.min(Semaphore::MAX_PERMITS);
+        let mut endpoints: Vec<_> =
+            settings.addresses.iter().cloned().map(Endpoint::new).map(Arc::new).collect();
+        if settings.shuffle {
+            fastrand::shuffle(&mut endpoints);
+        }
+        let permits = Semaphore::new(settings.max_connections);
+        Self {
+            settings,
+            counters: Arc::new(Counters::new()),
+            endpoints,
+            permits,
+            idle: Mutex::default(),
+        }
+    }
+
+    /// Waits for the right to hold one connection.
+    pub(super) async fn permit(&self, deadline: Instant) -> Result<SemaphorePermit<'_>> {
+        if let Ok(permit) = self.permits.try_acquire() {
+            return Ok(permit);
+        }
+        timeout_at(deadline, self.permits.acquire()).await.ok().and_then(Result::ok).ok_or_else(
+            || {
+                let limit = self.settings.max_connections;
+                let message = format!(
+                    "all {limit} connections stayed busy until the deadline; raise max_connections"
+                );
+                Error::new(ErrorKind::NotSent, message).with_endpoint(&self.endpoints[0].address)
+            },
+        )
+    }
+
+    /// The connection that was used last. A write cannot be repeated if it meets a closed one, so
+    /// for a write the kernel is asked first.
+    pub(super) fn take_idle(&self, for_write: bool) -> Option<Connection> {
+        let (mut idle, now) = (self.idle.lock(), Instant::now());
+        idle.retain(|connection| connection.is_reusable(&self.settings, now));
+        let taken = std::iter::from_fn(|| idle.pop())
+            .find(|connection| !for_write || connection.is_quiet());
+        self.counters.connections_idle.set(idle.len() as u64);
+        taken
+    }
+
+    pub(super) fn put_back(&self, connection: Connection) {
+        connection.endpoint.answered();
+        let mut idle = self.idle.lock();
+        idle.push(connection);
+        self.counters.connections_idle.set(idle.len() as u64);
+    }
+
+    /// Prefers other servers for a while, and closes the idle connections to this one.
+    pub(super) fn avoid(&self, endpoint: &Arc<Endpoint>) {
+        endpoint.failed();
+        self.idle.lock().retain(|connection| !Arc::ptr_eq(&connection.endpoint, endpoint));
+    }
+
+    /// Tries each server once, those that failed lately last. They share the time that remains.
+    pub(super) async fn open(&self, deadline: Instant) -> Result<Connection> {
+        let mut endpoints = self.endpoints.clone();
+        endpoints.sort_by_cached_key(|endpoint| endpoint.avoided_until());
+        let mut failures = Vec::new();
+        for (tried, endpoint) in endpoints.iter().enumerate() {
+            let remaining = u32::try_from(endpoints.len() - tried).unwrap_or(u32::MAX);
+            let patience =
+                self.settings.connect_timeout.min((deadline - Instant::now()) / remaining);
+            match Connection::open(
+                endpoint.clone(),
+                &self.settings,
+                self.counters.clone(),
+                patience,
+            )
+            .await
+            {
+                Ok(connection) => return Ok(connection),
+                Err(error) => {
+                    tracing::debug!(endpoint = %endpoint.address, %error, "cannot open a connection");
+                    self.avoid(endpoint);
+                    failures.push(error.with_endpoint(&endpoint.address));
+                }
+            }
+        }
+        let both = |first: Error, next: Error| {
+            let message = format!("{}; and at {next}", first.message());
+            first.with_message(message)
+        };
+        Err(failures
+            .into_iter()
+            .reduce(both)
+            .unwrap_or_else(|| Error::new(ErrorKind::Config, "no metastore URI is given")))
+    }
+
+    pub(super) fn stats(&self) -> TransportStats {
+        TransportStats {
+            calls: self.counters.calls.get(),
+            retries: self.counters.retries.get(),
+            bytes_sent: self.counters.bytes_sent.get(),
+            bytes_received: self.counters.bytes_received.get(),
+            connections_opened: self.counters.connections_opened.get(),
+            connections_in_use: self.settings.max_connections - self.permits.available_permits(),
+            connections_idle: self.idle.lock().len(),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Decides whether a failed operation is tried again, and what its caller is told.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::calls;
+use super::connection::Connection;
+use super::peer::{Deadline, Fault, Peer};
+use super::pool::Pool;
+use crate::error::{Error, ErrorKind, Result};
+use crate::protocol::{Request, Response};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+enum Failure {
+    Final(Error),
+    /// Nothing was written, and another connection may do better.
+    Transient(Error),
+}
+
+pub(super) async fn send(pool: &Pool, request: &Request) -> Result<Response> {
+    let mut deadline = Deadline::new(pool.settings.timeout, request.context.deadline());
+    if deadline.at() <= Instant::now() {
+        return Err(Error::new(ErrorKind::NotSent, "the deadline had passed"));
+    }
+    let _permit = pool.permit(deadline.at()).await?;
+    let (mut retries, mut pause) = (pool.settings.retries, pool.settings.retry_delay);
+    let mut idle = pool.take_idle(request.operation.is_write());
+    loop {
+        let was_idle = idle.is_some();
+        let error = match attempt(pool, idle.take(), request, &mut deadline).await {
+            Ok(response) => return Ok(response),
+            Err(Failure::Final(error)) => return Err(error),
+            Err(Failure::Transient(error)) => error,
+        };
+        // Finding that the server closed an idle connection uses up no retry.
+        let resume = Instant::now() + if was_idle { Duration::ZERO } else { jittered(pause) };
+        if resume >= deadline.at() || (!was_idle && retries == 0) {
+            return Err(error);
+        }
+        tracing::debug!(%error, "trying again");
+        pool.counters.retries.add(1);
+        if !was_idle {
+            sleep_until(resume).await;
+            (retries, pause) = (retries - 1, pause.max(LONGEST_PAUSE.min(pause * 2)));
+        }
+        idle = pool.take_idle(true);
+    }
+}
+
+async fn attempt(
+    pool: &Pool,
+    idle: Option<Connection>,
+    request: &Request,
+    deadline: &mut Deadline,
+) -> Result<Response, Failure> {
+    let mut connection = match idle {
+        Some(connection) => connection,
+        None => Box::pin(pool.open(deadline.at())).await.map_err(never_sent)?,
+    };
+    let mut peer = Peer::new(&mut connection, &pool.settings, &request.context, deadline);
+    let outcome = calls::answer(&mut peer, &request.operation).await;
+    let (has_written, is_broken) = (peer.has_written(), peer.is_broken());
+    let endpoint = connection.endpoint.clone();
+    if !is_broken {
+        pool.put_back(connection);
+    }
+    let error = match outcome {
+        Ok(response) => return Ok(response),
+        Err(fault) => Fault::into_error(fault).with_endpoint(&endpoint.address),
+    };
+    let is_lost = is_broken && is_transient(&error);
+    // A caller's own short deadline says nothing about the server.
+    if is_lost && !(error.kind() == ErrorKind::Timeout && deadline.is_callers()) {
+        pool.avoid(&endpoint);
+    }
+    Err(match (has_written, is_lost) {
+        (true, _) => {
+            let advice =
+                "the write may have been applied, wholly or in part, so check before repeating it";
+            let message = format!("{}; {advice}", error.message());
+            Failure::Final(error.with_kind(ErrorKind::MayHaveBeenApplied).with_message(message))
+        }
+        (false, true) if request.operation.is_write() => never_sent(error),
+        (false, true) => Failure::Transient(error),
+        (false, false) => Failure::Final(error),
+    })
+}
+
+fn is_transient(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Timeout)
+}
+
+fn never_sent(error: Error) -> Failure {
+    if is_transient(&error) {
+        Failure::Transient(error.with_kind(ErrorKind::NotSent))
+    } else {
+        Failure::Final(error)
+    }
+}
+
+fn jittered(pause: Duration) -> Duration {
+    pause.mul_f64(0.5 + fastrand::f64() / 2.0)
+}

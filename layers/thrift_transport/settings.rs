@@ -1,0 +1,160 @@
+use std::time::Duration;
+
+use super::address::Address;
+use crate::error::{Error, ErrorKind, Result};
+
+/// Longer waits are cut to this, so that adding them to the clock cannot overflow.
+const FOREVER: Duration = Duration::from_secs(10 * 365 * 86_400);
+
+/// How values are encoded. It must match the server; nothing is negotiated.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ThriftProtocol {
+    /// Hive's default.
+    #[default]
+    Binary,
+    /// For servers with `metastore.thrift.compact.protocol.enabled`.
+    Compact,
+}
+
+/// Where a [`ThriftTransport`](super::ThriftTransport) connects, how, and for how long it tries.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct TransportSettings {
+    pub(super) addresses: Vec<Address>,
+    pub(super) shuffle: bool,
+    pub(super) protocol: ThriftProtocol,
+    pub(super) framed: bool,
+    pub(super) user: String,
+    pub(super) groups: Vec<String>,
+    pub(super) set_ugi: bool,
+    pub(super) timeout: Duration,
+    pub(super) connect_timeout: Duration,
+    pub(super) idle_timeout: Duration,
+    pub(super) connection_lifetime: Duration,
+    pub(super) retries: u32,
+    pub(super) retry_delay: Duration,
+    pub(super) max_connections: usize,
+    pub(super) max_message_size: usize,
+    pub(super) batch_size: usize,
+}
+
+impl TransportSettings {
+    /// The defaults, for one URI or several separated by commas, such as `thrift://host:9083`.
+    /// The scheme and the port may be left out.
+    pub fn new(uris: &str) -> Result<Self> {
+        let user = std::env::var("HADOOP_USER_NAME").ok().filter(|user| !user.is_empty());
+        Ok(Self {
+            addresses: Address::parse_list(uris)?,
+            shuffle: false,
+            protocol: ThriftProtocol::default(),
+            framed: false,
+            user: user
+                .or_else(|| whoami::username().ok())
+                .unwrap_or_else(|| "anonymous".to_owned()),
+            groups: Vec::new(),
+            set_ugi: true,
+            timeout: Duration::from_secs(120),
+            connect_timeout: Duration::from_secs(10),
+            idle_timeout: Duration::from_secs(240),
+            connection_lifetime: FOREVER,
+            retries: 3,
+            retry_delay: Duration::from_millis(100),
+            max_connections: 16,
+            max_message_size: 1 << 30,
+            batch_size: 1000,
+        })
+    }
+
+    /// Shuffles the URIs once, to spread clients over servers. By default the first is preferred.
+    pub fn shuffle(self, shuffle: bool) -> Self {
+        Self { shuffle, ..self }
+    }
+
+    /// Sets the protocol; binary by default.
+    pub fn protocol(self, protocol: ThriftProtocol) -> Self {
+        Self { protocol, ..self }
+    }
+
+    /// Puts a length before each message, for servers with `metastore.thrift.framed.transport.enabled`.
+    pub fn framed(self, framed: bool) -> Self {
+        Self { framed, ..self }
+    }
+
+    /// Sets the user to act as; by default `HADOOP_USER_NAME`, else the process's user.
+    pub fn user(self, user: impl Into<String>) -> Self {
+        Self { user: user.into(), ..self }
+    }
+
+    /// Sets the groups that are declared with the user; none by default.
+    pub fn groups(self, groups: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { groups: groups.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Whether each connection declares the user with `set_ugi`; on by default.
+    pub fn set_ugi(self, set_ugi: bool) -> Self {
+        Self { set_ugi, ..self }
+    }
+
+    /// How long a call may take, from waiting for a connection to the end of the reply, retries
+    /// included; two minutes by default. An operation of several calls has this long for each.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.min(FOREVER), ..self }
+    }
+
+    /// How long one server has to accept a connection and answer its first calls; ten seconds by default.
+    pub fn connect_timeout(self, timeout: Duration) -> Self {
+        Self { connect_timeout: timeout.min(FOREVER), ..self }
+    }
+
+    /// How long a connection may lie unused and still be used again; four minutes by default.
+    pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+
+    /// How old a connection may be and still be used again; unlimited by default.
+    pub fn connection_lifetime(self, connection_lifetime: Duration) -> Self {
+        Self { connection_lifetime, ..self }
+    }
+
+    /// How often to go through the URIs again after a failure that allows it; three by default.
+    pub fn retries(self, retries: u32) -> Self {
+        Self { retries, ..self }
+    }
+
+    /// The pause before the first retry, which doubles for each later one; 100 ms by default.
+    pub fn retry_delay(self, delay: Duration) -> Self {
+        Self { retry_delay: delay.min(FOREVER), ..self }
+    }
+
+    /// The most connections to hold open, to all servers together; 16 by default.
+    pub fn max_connections(self, max_connections: usize) -> Self {
+        Self { max_connections, ..self }
+    }
+
+    /// The most bytes in one request or reply; 1 GiB by default, and at most 2 GiB.
+    pub fn max_message_size(self, bytes: usize) -> Self {
+        Self { max_message_size: bytes.min(i32::MAX as usize - 1), ..self }
+    }
+
+    /// The most tables or partitions to name in one call; 1,000 by default. A longer write is not atomic.
+    pub fn batch_size(self, batch_size: usize) -> Self {
+        Self { batch_size, ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let zeros = [
+            ("timeout", self.timeout.is_zero()),
+            ("connect_timeout", self.connect_timeout.is_zero()),
+            ("max_connections", self.max_connections == 0),
+            ("max_message_size", self.max_message_size == 0),
+            ("batch_size", self.batch_size == 0),
+        ];
+        match zeros.into_iter().find(|(_, is_zero)| *is_zero) {
+            Some((name, _)) => {
+                Err(Error::new(ErrorKind::Config, format!("{name} must be greater than zero")))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Structs. The `record!` macro supplies the fields; the loops are here.
+
+use super::{Reader, Type, Wire, Writer};
+use crate::model::Retained;
+use crate::wire::error::{Result, WireError};
+
+pub(in crate::wire) trait Record<As>: Default {
+    /// The ids that we know, all below 32, with their names.
+    const FIELDS: &'static [(i16, &'static str)];
+    /// The ids without which the value would mislead.
+    const REQUIRED: &'static [i16];
+
+    /// Reads the field if it is known and of the known type, and says whether it was.
+    fn read_known(&mut self, id: i16, value: Type, reader: &mut Reader<'_>) -> Result<bool>;
+
+    fn write_known(&self, absent: u32, writer: &mut Writer);
+
+    fn retained(&self) -> Option<&Retained> {
+        None
+    }
+
+    fn retain(&mut self, _: Retained) {}
+}
+
+#[inline]
+pub(in crate::wire) fn read_record<As, T: Record<As>>(reader: &mut Reader<'_>) -> Result<T> {
+    let mut record = T::default();
+    let keeps_unknown = record.retained().is_some();
+    let mut unknown = Vec::new();
+    let mut absent = u32::MAX;
+    reader.nested(|reader| {
+        loop {
+            let start = reader.rest;
+            let Some((id, value)) = reader.field()? else { return Ok(()) };
+            if record.read_known(id, value, reader)? {
+                absent &= !(1 << id);
+                continue;
+            }
+            reader.skip(value)?;
+            if keeps_unknown {
+                unknown.extend_from_slice(reader.since(start));
+            }
+        }
+    })?;
+    if let Some(id) = T::REQUIRED.iter().find(|id| absent & (1 << **id) != 0) {
+        let field = T::FIELDS.iter().find(|(known, _)| known == id);
+        return Err(WireError::MissingField(field.map_or("", |(_, name)| name)));
+    }
+    let fields = (!unknown.is_empty()).then(|| Box::new(unknown.into_boxed_slice()));
+    record.retain(Retained { fields, absent });
+    Ok(record)
+}
+
+pub(in crate::wire) fn write_record<As, T: Record<As>>(record: &T, writer: &mut Writer) {
+    let retained = record.retained().filter(|_| writer.keeps_retained);
+    // Unknown fields go first: if one has a known id, a value that the caller set then wins.
+    writer.raw(retained.map_or(&[], Retained::bytes));
+    record.write_known(retained.map_or(0, |retained| retained.absent), writer);
+    writer.end_struct();
+}
+
+/// Reads a field into `place`. If it is of another type, reads nothing and returns false.
+#[inline]
+pub(in crate::wire) fn read_field<As, T: Wire<As>>(
+    place: &mut T,
+    value: Type,
+    reader: &mut Reader<'_>,
+) -> Result<bool> {
+    if value != T::TYPE {
+        return Ok(false);
+    }
+    let start = reader.rest;
+    match T::read(reader) {
+        Ok(read) => *place = read,
+        Err(WireError::WrongType) => {
+            reader.rest = start;
+            return Ok(false);
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(true)
+}
+
+/// Writes a field, unless it is `None`, or was absent when read and still holds its default.
+pub(in crate::wire) fn write_field<As, T>(id: i16, value: &T, absent: u32, writer: &mut Writer)
+where
+    T: Wire<As> + Default + PartialEq,
+{
+    if !(value.is_absent() || absent & (1 << id) != 0 && *value == T::default()) {
+        writer.field(id, T::TYPE);
+        value.write(writer);
+    }
+}
+
+/// A struct of which we use one field. Unless that is an `Option`, it must be there.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Only<const ID: i16, T>(pub(crate) T);
+
+impl<const ID: i16, As, T: Wire<As> + Default> Wire<As> for Only<ID, T> {
+    const TYPE: Type = Type::Struct;
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        let mut only = T::default();
+        let mut is_complete = only.is_absent();
+        reader.nested(|reader| {
+            while let Some((id, value)) = reader.field()? {
+                if id != ID {
+                    reader.skip(value)?;
+                } else if read_field(&mut only, value, reader)? {
+                    is_complete = true;
+                } else {
+                    return Err(WireError::WrongType);
+                }
+            }
+            if is_complete {
+                Ok(Self(only))
+            } else {
+                Err(WireError::MissingField("that holds the value"))
+            }
+        })
+    }
+
+    fn write(&self, writer: &mut Writer) {
+        if !self.0.is_absent() {
+            writer.field(ID, T::TYPE);
+            self.0.write(writer);
+        }
+        writer.end_struct();
+    }
+
+    #[cfg(test)]
+    fn shape() -> super::Shape {
+        super::Shape::Struct(vec![(ID, "", T::shape())])
+    }
+}

@@ -1,0 +1,92 @@
+use crate::model::{
+    Catalog, Database, Function, LockStatus, Notification, Partition, Resource, Table,
+};
+use crate::wire::codec::Seconds;
+
+record! {
+    Catalog, keeping retained, requiring [1];
+    1 "name" => name,
+    2 "description" => description,
+    3 "locationUri" => location,
+}
+
+record! {
+    Database, keeping retained, requiring [1];
+    1 "name" => name.database,
+    2 "description" => description,
+    3 "locationUri" => location,
+    4 "parameters" => parameters,
+    6 "ownerName" => owner,
+    7 "ownerType" => owner_type,
+    8 "catalogName" => name.catalog,
+    9 "createTime" => create_time as Seconds,
+    10 "managedLocationUri" => managed_location,
+}
+
+// Field 16 is a catalog in 2.3.10 and creation metadata later, so it is kept unread.
+record! {
+    Table, keeping retained, requiring [1, 2];
+    1 "tableName" => name.table,
+    2 "dbName" => name.database.database,
+    3 "owner" => owner,
+    4 "createTime" => create_time as Seconds,
+    5 "lastAccessTime" => last_access_time as Seconds,
+    7 "sd" => storage,
+    8 "partitionKeys" => partition_keys,
+    9 "parameters" => parameters,
+    10 "viewOriginalText" => view_original_text,
+    11 "viewExpandedText" => view_expanded_text,
+    12 "tableType" => table_type,
+    17 "catName" => name.database.catalog,
+    18 "ownerType" => owner_type,
+    25 "id" => server_id,
+}
+
+record! {
+    Partition, keeping retained, requiring [1, 2, 3];
+    1 "values" => values,
+    2 "dbName" => table.database.database,
+    3 "tableName" => table.table,
+    4 "createTime" => create_time as Seconds,
+    5 "lastAccessTime" => last_access_time as Seconds,
+    6 "sd" => storage,
+    7 "parameters" => parameters,
+    9 "catName" => table.database.catalog,
+}
+
+record! {
+    Function, keeping retained, requiring [1, 2];
+    1 "functionName" => name.function,
+    2 "dbName" => name.database.database,
+    3 "className" => class_name,
+    4 "ownerName" => owner,
+    5 "ownerType" => owner_type,
+    6 "createTime" => create_time as Seconds,
+    7 "functionType" => language,
+    8 "resourceUris" => resources,
+    9 "catName" => name.database.catalog,
+}
+
+record! {
+    Resource, keeping retained;
+    1 "resourceType" => resource_type,
+    2 "uri" => uri,
+}
+
+record! {
+    LockStatus, requiring [1, 2];
+    1 "lockid" => id,
+    2 "state" => state,
+}
+
+record! {
+    Notification, requiring [1, 3];
+    1 "eventId" => id,
+    2 "eventTime" => time as Seconds,
+    3 "eventType" => event_type,
+    4 "dbName" => database,
+    5 "tableName" => table,
+    6 "message" => message,
+    7 "messageFormat" => format,
+    8 "catName" => catalog,
+}
