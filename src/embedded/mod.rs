@@ -1,1 +1,100 @@
-//! A metastore in this process.
+//! A metastore in this process, for tests and demonstrations without a JVM.
+
+mod catalogs;
+mod functions;
+mod locks;
+mod log;
+mod message;
+mod state;
+#[cfg(test)]
+mod tests;
+mod transactions;
+
+use std::fmt;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use parking_lot::Mutex;
+use tower::Service;
+
+use self::state::State;
+use crate::client::MetaStoreClient;
+use crate::error::{Error, Result};
+use crate::protocol::{Operation, Request, Response, ResponseFuture};
+
+/// A metastore in memory that answers every operation as Hive does, and logs its events.
+///
+/// It stands where the transport would, and touches no files. Clones share one metastore.
+///
+/// ```
+/// use hms_stack::embedded::EmbeddedMetastore;
+/// use hms_stack::model::Table;
+///
+/// # tokio::runtime::Runtime::new().unwrap().block_on(async {
+/// let client = EmbeddedMetastore::new().client();
+/// client.create_table(Table::builder(("default", "t")).column("id", "int").build()?).await?;
+/// assert_eq!(*client.list_tables("default").await?, ["t"]);
+/// # Ok::<(), hms_stack::Error>(()) }).unwrap();
+/// ```
+#[derive(Clone)]
+pub struct EmbeddedMetastore {
+    state: Arc<Mutex<State>>,
+}
+
+impl EmbeddedMetastore {
+    /// A metastore with the catalog `hive`, its empty database `default`, and an empty log.
+    pub fn new() -> Self {
+        Self { state: Arc::new(Mutex::new(State::new())) }
+    }
+
+    /// A new default stack over this metastore, with a cache of its own.
+    pub fn client(&self) -> MetaStoreClient {
+        MetaStoreClient::builder().build(self.clone()).expect("the default stack is valid")
+    }
+
+    /// Deletes the events up to and including `id`, as Hive's cleaner does once they are old.
+    pub fn expire_events(&self, id: i64) {
+        self.state.lock().log().expire(id);
+    }
+
+    /// Deletes every event and numbers the next one 1, as if the log's tables had been made anew.
+    pub fn reset_events(&self) {
+        self.state.lock().log().reset();
+    }
+
+    fn answer(&self, mut request: Request) -> Result<Response> {
+        request.prepare()?;
+        if let Operation::GetNotifications(call) = &request.operation {
+            // Writing the messages is the slow part, and needs no lock.
+            let entries = self.state.lock().log().after(call.after, call.row_limit());
+            return message::render(&entries, call.max_bytes).map(Response::GetNotifications);
+        }
+        self.state.lock().answer(request.operation)
+    }
+}
+
+impl Default for EmbeddedMetastore {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Service<Request> for EmbeddedMetastore {
+    type Response = Response;
+    type Error = Error;
+    type Future = ResponseFuture;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request) -> ResponseFuture {
+        ResponseFuture::ready(self.answer(request))
+    }
+}
+
+impl fmt::Debug for EmbeddedMetastore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EmbeddedMetastore").finish_non_exhaustive()
+    }
+}

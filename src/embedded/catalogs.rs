@@ -1,0 +1,178 @@
+//! Catalogs and their databases.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::log::{Event, Log};
+use super::state::Server;
+use crate::error::{Error, ErrorKind, Result};
+use crate::memory::{Tables, already_exists, check_name, child_location, now};
+use crate::model::{Catalog, CatalogName, Database, DatabaseName, Function, List, PrincipalType};
+use crate::protocol::{DropDatabase, ListDatabases};
+
+pub(super) const WAREHOUSE: &str = "file:/user/hive/warehouse";
+pub(super) const MAX_NAME: usize = 128;
+
+#[derive(Default)]
+pub(super) struct Catalogs {
+    catalogs: BTreeMap<CatalogName, Arc<Catalog>>,
+    databases: BTreeMap<DatabaseName, StoredDatabase>,
+}
+
+pub(super) struct StoredDatabase {
+    pub(super) definition: Arc<Database>,
+    pub(super) functions: BTreeMap<String, Arc<Function>>,
+}
+
+impl Catalogs {
+    pub(super) fn new() -> Self {
+        let mut catalogs = Self::default();
+        let mut hive = Catalog::new(CatalogName::default(), WAREHOUSE);
+        hive.description = Some("The default catalog".to_owned());
+        catalogs.insert_catalog(hive, &mut Log::default());
+        catalogs
+    }
+
+    pub(super) fn catalog(&self, name: &CatalogName) -> Result<&Arc<Catalog>> {
+        self.catalogs.get(name).ok_or_else(|| Error::not_found(format_args!("the catalog {name}")))
+    }
+
+    pub(super) fn list_catalogs(&self) -> List<String> {
+        self.catalogs.keys().map(|name| name.as_str().to_owned()).collect()
+    }
+
+    pub(super) fn create_catalog(&mut self, catalog: Catalog, log: &mut Log) -> Result<()> {
+        check_name("catalog", catalog.name.as_str(), MAX_NAME)?;
+        if self.catalogs.contains_key(&catalog.name) {
+            return Err(already_exists(format_args!("the catalog {}", catalog.name)));
+        }
+        if catalog.location.is_empty() {
+            return Err(Error::invalid_input("a catalog needs a location"));
+        }
+        self.insert_catalog(catalog, log);
+        Ok(())
+    }
+
+    fn insert_catalog(&mut self, catalog: Catalog, log: &mut Log) {
+        let mut default = Database::new(default_database(&catalog.name));
+        default.location = Some(catalog.location.clone());
+        self.catalogs.insert(catalog.name.clone(), Arc::new(catalog));
+        self.insert_database(default, log);
+    }
+
+    pub(super) fn alter_catalog(&mut self, mut catalog: Catalog) -> Result<()> {
+        let old = self.catalog(&catalog.name)?;
+        if catalog.location.is_empty() {
+            catalog.location.clone_from(&old.location);
+        }
+        self.catalogs.insert(catalog.name.clone(), Arc::new(catalog));
+        Ok(())
+    }
+
+    pub(super) fn database(&self, name: &DatabaseName) -> Result<&StoredDatabase> {
+        self.databases.get(name).ok_or_else(|| no_database(name))
+    }
+
+    pub(super) fn database_mut(&mut self, name: &DatabaseName) -> Result<&mut StoredDatabase> {
+        self.databases.get_mut(name).ok_or_else(|| no_database(name))
+    }
+
+    pub(super) fn list_databases(&self, call: ListDatabases) -> Result<List<String>> {
+        let catalog = call.catalog.unwrap_or_default();
+        self.catalog(&catalog)?;
+        let names = self.databases_of(&catalog);
+        let matching = names.filter(|name| call.pattern.as_ref().is_none_or(|p| p.matches(name)));
+        Ok(matching.map(str::to_owned).collect())
+    }
+
+    fn databases_of<'a>(&'a self, catalog: &'a CatalogName) -> impl Iterator<Item = &'a str> {
+        let names = self.databases.keys().filter(move |name| name.catalog() == Some(catalog));
+        names.map(DatabaseName::database)
+    }
+
+    pub(super) fn create_database(&mut self, mut database: Database, log: &mut Log) -> Result<()> {
+        let name = &database.name;
+        check_name("database", name.database(), MAX_NAME)?;
+        let catalog = self.catalog(&name.catalog().cloned().unwrap_or_default())?;
+        if self.databases.contains_key(name) {
+            return Err(already_exists(format_args!("the database {name}")));
+        }
+        if database.location.as_ref().is_none_or(String::is_empty) {
+            let directory = format!("{}.db", name.database());
+            database.location = Some(child_location(&catalog.location, &directory));
+        }
+        self.insert_database(database, log);
+        Ok(())
+    }
+
+    fn insert_database(&mut self, mut database: Database, log: &mut Log) {
+        database.create_time = Some(now());
+        database.owner_type.get_or_insert(PrincipalType::USER);
+        let definition = Arc::new(database);
+        log.append(Event::DatabaseCreated(definition.clone()));
+        let name = definition.name.clone();
+        self.databases.insert(name, StoredDatabase { definition, functions: BTreeMap::new() });
+    }
+
+    pub(super) fn alter_database(&mut self, mut new: Database, log: &mut Log) -> Result<()> {
+        let stored = self.database_mut(&new.name)?;
+        let before = stored.definition.clone();
+        let or_kept = |new: Option<String>, old: &Option<String>| {
+            new.filter(|text| !text.trim().is_empty()).or_else(|| old.clone())
+        };
+        new.description = or_kept(new.description, &before.description);
+        new.location = or_kept(new.location, &before.location);
+        new.owner_type = new.owner_type.or(before.owner_type);
+        new.create_time = before.create_time;
+        stored.definition = Arc::new(new);
+        log.append(Event::DatabaseAltered { before, after: stored.definition.clone() });
+        Ok(())
+    }
+}
+
+impl Server {
+    pub(super) fn drop_catalog(&mut self, name: &CatalogName, tables: &mut Tables) -> Result<()> {
+        self.catalogs.catalog(name)?;
+        if name.is_hive() {
+            return Err(Error::new(
+                ErrorKind::InvalidOperation,
+                "the catalog hive cannot be dropped",
+            ));
+        }
+        if self.catalogs.databases_of(name).any(|database| database != "default") {
+            let message = format!("the catalog {name} is not empty: drop its databases first");
+            return Err(Error::new(ErrorKind::InvalidOperation, message));
+        }
+        self.drop_database(&DropDatabase::new(default_database(name)).if_exists(true), tables)?;
+        self.catalogs.catalogs.remove(name);
+        Ok(())
+    }
+
+    pub(super) fn drop_database(&mut self, call: &DropDatabase, tables: &mut Tables) -> Result<()> {
+        let name = &call.name;
+        let functions = match self.catalogs.database(name) {
+            Err(_) if call.if_exists => return Ok(()),
+            stored => stored?.functions.values().cloned().collect::<Vec<_>>(),
+        };
+        if !call.cascade && (!functions.is_empty() || tables.of_database(name).next().is_some()) {
+            let message = format!("the database {name} is not empty: empty it, or cascade");
+            return Err(Error::new(ErrorKind::InvalidOperation, message));
+        }
+        for function in functions {
+            self.log.append(Event::FunctionDropped(function));
+        }
+        tables.drop_database(name, self);
+        if let Some(stored) = self.catalogs.databases.remove(name) {
+            self.log.append(Event::DatabaseDropped(stored.definition));
+        }
+        Ok(())
+    }
+}
+
+fn default_database(catalog: &CatalogName) -> DatabaseName {
+    DatabaseName::new("default").in_catalog(catalog)
+}
+
+fn no_database(name: &DatabaseName) -> Error {
+    Error::not_found(format_args!("the database {name}"))
+}

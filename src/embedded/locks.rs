@@ -1,0 +1,84 @@
+//! Hive's lock queue: a request waits while any earlier one, held or waiting, conflicts with it.
+
+use std::collections::BTreeMap;
+
+use tokio::time::Instant;
+
+use crate::error::{Error, Result};
+use crate::model::{LockComponent, LockId, LockMode, LockState, LockStatus, TransactionId};
+use crate::protocol::Lock;
+
+#[derive(Default)]
+pub(super) struct Locks {
+    queue: BTreeMap<LockId, Queued>,
+    last_id: i64,
+}
+
+pub(super) struct Queued {
+    components: Vec<LockComponent>,
+    pub(super) transaction: Option<TransactionId>,
+    pub(super) renewed: Instant,
+    pub(super) acquired: bool,
+}
+
+impl Locks {
+    pub(super) fn enqueue(&mut self, Lock { components, transaction }: Lock) -> LockId {
+        self.last_id += 1;
+        let id = LockId(self.last_id);
+        let queued = Queued { components, transaction, renewed: Instant::now(), acquired: false };
+        self.queue.insert(id, queued);
+        id
+    }
+
+    pub(super) fn renew(&mut self, id: LockId) -> Result<&mut Queued> {
+        let queued = self.queue.get_mut(&id);
+        let queued = queued.ok_or_else(|| Error::not_found(format_args!("the lock {id}")))?;
+        queued.renewed = Instant::now();
+        Ok(queued)
+    }
+
+    /// Renews the lock, and acquires it if its turn has come.
+    pub(super) fn check(&mut self, id: LockId) -> Result<LockStatus> {
+        let acquired = self.queue.get(&id).is_some_and(|own| {
+            own.acquired || !self.queue.range(..id).any(|(_, earlier)| earlier.blocks(own))
+        });
+        self.renew(id)?.acquired = acquired;
+        Ok(LockStatus::new(id, if acquired { LockState::ACQUIRED } else { LockState::WAITING }))
+    }
+
+    pub(super) fn release(&mut self, id: LockId) {
+        self.queue.remove(&id);
+    }
+
+    pub(super) fn release_where(&mut self, release: impl Fn(&Queued) -> bool) {
+        self.queue.retain(|_, queued| !release(queued));
+    }
+}
+
+impl Queued {
+    fn blocks(&self, other: &Self) -> bool {
+        (self.transaction.is_none() || self.transaction != other.transaction)
+            && self.components.iter().any(|a| other.components.iter().any(|b| conflict(a, b)))
+    }
+}
+
+fn conflict(a: &LockComponent, b: &LockComponent) -> bool {
+    fn overlap<T>(a: &Option<T>, b: &Option<T>, same: impl Fn(&T, &T) -> bool) -> bool {
+        a.as_ref().zip(b.as_ref()).is_none_or(|(a, b)| same(a, b))
+    }
+    a.database.database() == b.database.database()
+        && overlap(&a.table, &b.table, |a, b| a.eq_ignore_ascii_case(b))
+        && overlap(&a.partition, &b.partition, |a, b| a == b)
+        && (excludes(a, b) || excludes(b, a))
+}
+
+fn excludes(a: &LockComponent, b: &LockComponent) -> bool {
+    match a.mode {
+        // A shared lock on a database only keeps the database itself from being dropped.
+        LockMode::EXCLUSIVE => {
+            !(b.mode == LockMode::SHARED_READ && b.table.is_none() && a.table.is_some())
+        }
+        LockMode::EXCLUSIVE_WRITE => b.mode != LockMode::SHARED_READ,
+        _ => false,
+    }
+}

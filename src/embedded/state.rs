@@ -1,0 +1,127 @@
+//! All that the embedded metastore holds, and which part answers each operation.
+
+use super::catalogs::{Catalogs, WAREHOUSE};
+use super::log::{Event, Log};
+use super::transactions::{TIMEOUT, Transactions};
+use crate::error::{Error, ErrorKind, Result};
+use crate::memory::{Change, Host, Outcome, Tables};
+use crate::model::{
+    DEFAULT_PARTITION_VALUE, DatabaseName, Generation, List, ServerInfo, TransactionId,
+};
+use crate::protocol::{Operation, Response};
+
+pub(super) struct State {
+    tables: Tables,
+    server: Server,
+    uuid: String,
+}
+
+/// Everything but the tables.
+pub(super) struct Server {
+    pub(super) catalogs: Catalogs,
+    pub(super) transactions: Transactions,
+    pub(super) log: Log,
+}
+
+impl State {
+    pub(super) fn new() -> Self {
+        let (transactions, log) = Default::default();
+        let server = Server { catalogs: Catalogs::new(), transactions, log };
+        Self { tables: Tables::default(), server, uuid: random_uuid() }
+    }
+
+    pub(super) fn log(&mut self) -> &mut Log {
+        &mut self.server.log
+    }
+
+    pub(super) fn answer(&mut self, operation: Operation) -> Result<Response> {
+        let Self { tables, server, uuid } = self;
+        server.transactions.expire(&mut server.log);
+        match &operation {
+            Operation::CreateTable(call) if call.table.temporary => return Err(temporary()),
+            Operation::AlterTable(call) if call.table.temporary => return Err(temporary()),
+            Operation::AllocateWriteId(call) => server.transactions.renew(call.transaction)?,
+            _ => {}
+        }
+        let Server { catalogs, transactions, log } = server;
+        macro_rules! answer {
+            ($($name:ident($call:pat) => $output:expr,)+) => {
+                match operation {
+                    $(Operation::$name($call) => Ok(Response::$name($output)),)+
+                    on_tables => tables.answer(on_tables, server),
+                }
+            };
+        }
+        answer! {
+            CreateCatalog(call) => catalogs.create_catalog(*call.catalog, log)?,
+            GetCatalog(call) => catalogs.catalog(&call.name)?.clone(),
+            ListCatalogs(_) => catalogs.list_catalogs(),
+            AlterCatalog(call) => catalogs.alter_catalog(*call.catalog)?,
+            DropCatalog(call) => server.drop_catalog(&call.name, tables)?,
+            CreateDatabase(call) => catalogs.create_database(*call.database, log)?,
+            GetDatabase(call) => catalogs.database(&call.name)?.definition.clone(),
+            ListDatabases(call) => catalogs.list_databases(call)?,
+            AlterDatabase(call) => catalogs.alter_database(*call.database, log)?,
+            DropDatabase(call) => server.drop_database(&call, tables)?,
+            ListTemporaryTables(_) => List::default(),
+            CreateFunction(call) => catalogs.create_function(*call.function, log)?,
+            GetFunction(call) => catalogs.function(&call.name)?.clone(),
+            ListFunctions(call) => catalogs.list_functions(&call)?,
+            AlterFunction(call) => catalogs.alter_function(&call.name, *call.function)?,
+            DropFunction(call) => catalogs.drop_function(&call.name, log)?,
+            Lock(call) => transactions.lock(call)?,
+            CheckLock(call) => transactions.check_lock(call.lock)?,
+            Heartbeat(call) => transactions.heartbeat(&call)?,
+            Unlock(call) => transactions.unlock(call.lock)?,
+            OpenTransaction(_) => transactions.open(log),
+            CommitTransaction(call) => transactions.commit(call.transaction, log)?,
+            AbortTransaction(call) => transactions.abort(call.transaction, log)?,
+            GetServerInfo(_) => ServerInfo::new(Generation::Hive4, Some(uuid.clone())),
+            GetConfigValue(call) => config_value(&call.name)?,
+            GetCurrentEventId(_) => log.head(),
+        }
+    }
+}
+
+impl Host for Server {
+    fn is_session(&self) -> bool {
+        false
+    }
+
+    fn database_location(&self, database: &DatabaseName) -> Result<Option<&str>> {
+        Ok(self.catalogs.database(database)?.definition.location.as_deref())
+    }
+
+    fn outcome(&self, transaction: TransactionId) -> Outcome {
+        self.transactions.outcome(transaction)
+    }
+
+    fn record(&mut self, change: Change) {
+        self.log.append(Event::Table(change));
+    }
+}
+
+fn temporary() -> Error {
+    let message = "a temporary table reached the metastore: the stack needs a TmpTableLayer";
+    Error::new(ErrorKind::InvalidOperation, message)
+}
+
+fn config_value(name: &str) -> Result<Option<String>> {
+    if !["hive", "hdfs", "mapred", "metastore"].iter().any(|prefix| name.starts_with(prefix)) {
+        let message = format!("the setting {name:?} is not one that a metastore discloses");
+        return Err(Error::new(ErrorKind::Refused, message));
+    }
+    Ok(match name {
+        "hive.metastore.warehouse.dir" | "metastore.warehouse.dir" => Some(WAREHOUSE.to_owned()),
+        "hive.txn.timeout" | "metastore.txn.timeout" => Some(format!("{}s", TIMEOUT.as_secs())),
+        "hive.exec.default.partition.name" | "metastore.default.partition.name" => {
+            Some(DEFAULT_PARTITION_VALUE.to_owned())
+        }
+        _ => None,
+    })
+}
+
+fn random_uuid() -> String {
+    let hex = format!("{:032x}", fastrand::u128(..));
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}

@@ -1,0 +1,122 @@
+//! Transactions, and the locks that they and others hold.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::locks::Locks;
+use super::log::{Event, Log};
+use crate::error::{Error, ErrorKind, Result};
+use crate::memory::Outcome;
+use crate::model::{LockId, LockStatus, TransactionId};
+use crate::protocol::{Heartbeat, Lock};
+
+/// How long a lock or a transaction lasts without a heartbeat: Hive's default.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(300);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Transactions {
+    /// With the time of the last heartbeat.
+    open: BTreeMap<TransactionId, Instant>,
+    aborted: HashSet<TransactionId>,
+    last_id: i64,
+    locks: Locks,
+    swept: Option<Instant>,
+}
+
+impl Transactions {
+    pub(super) fn outcome(&self, id: TransactionId) -> Outcome {
+        if self.open.contains_key(&id) {
+            Outcome::Open
+        } else if self.aborted.contains(&id) {
+            Outcome::Aborted
+        } else {
+            Outcome::Committed
+        }
+    }
+
+    pub(super) fn open(&mut self, log: &mut Log) -> TransactionId {
+        self.last_id += 1;
+        let id = TransactionId(self.last_id);
+        self.open.insert(id, Instant::now());
+        log.append(Event::Transaction(id, Outcome::Open));
+        id
+    }
+
+    /// Fails unless the transaction is open.
+    pub(super) fn renew(&mut self, id: TransactionId) -> Result<()> {
+        if self.aborted.contains(&id) {
+            let message = format!("the transaction {id} was aborted");
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+        let renewed = self.open.get_mut(&id);
+        *renewed.ok_or_else(|| Error::not_found(format_args!("the open transaction {id}")))? =
+            Instant::now();
+        Ok(())
+    }
+
+    pub(super) fn commit(&mut self, id: TransactionId, log: &mut Log) -> Result<()> {
+        self.renew(id)?;
+        self.end(id, Outcome::Committed, log);
+        Ok(())
+    }
+
+    pub(super) fn abort(&mut self, id: TransactionId, log: &mut Log) -> Result<()> {
+        if self.outcome(id) != Outcome::Aborted {
+            self.renew(id)?;
+            self.end(id, Outcome::Aborted, log);
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, id: TransactionId, outcome: Outcome, log: &mut Log) {
+        self.open.remove(&id);
+        if outcome == Outcome::Aborted {
+            self.aborted.insert(id);
+        }
+        self.locks.release_where(|lock| lock.transaction == Some(id));
+        log.append(Event::Transaction(id, outcome));
+    }
+
+    /// Ends whatever has gone without a heartbeat for too long.
+    pub(super) fn expire(&mut self, log: &mut Log) {
+        let now = Instant::now();
+        if self.swept.is_some_and(|swept| now - swept < SWEEP_INTERVAL) {
+            return;
+        }
+        self.swept = Some(now);
+        let silent = self.open.iter().filter(|(_, renewed)| now - **renewed > TIMEOUT);
+        for id in silent.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.end(id, Outcome::Aborted, log);
+        }
+        self.locks.release_where(|lock| lock.transaction.is_none() && now - lock.renewed > TIMEOUT);
+    }
+
+    pub(super) fn lock(&mut self, call: Lock) -> Result<LockStatus> {
+        call.transaction.map_or(Ok(()), |id| self.renew(id))?;
+        let id = self.locks.enqueue(call);
+        self.locks.check(id)
+    }
+
+    pub(super) fn check_lock(&mut self, id: LockId) -> Result<LockStatus> {
+        self.locks.renew(id)?.transaction.map_or(Ok(()), |id| self.renew(id))?;
+        self.locks.check(id)
+    }
+
+    pub(super) fn heartbeat(&mut self, call: &Heartbeat) -> Result<()> {
+        call.lock.map_or(Ok(()), |id| self.locks.renew(id).map(drop))?;
+        call.transaction.map_or(Ok(()), |id| self.renew(id))
+    }
+
+    /// As in Hive, a lock that is already gone is no error.
+    pub(super) fn unlock(&mut self, id: LockId) -> Result<()> {
+        if self.locks.renew(id).is_ok_and(|lock| lock.acquired && lock.transaction.is_some()) {
+            let message = format!("the lock {id} is released only when its transaction ends");
+            return Err(Error::new(ErrorKind::InvalidOperation, message));
+        }
+        self.locks.release(id);
+        Ok(())
+    }
+}

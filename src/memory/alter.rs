@@ -1,0 +1,139 @@
+//! Altering, renaming and truncating a table.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::rules::{
+    already_exists, check_type_changes, invalid_operation, normalise_table, zero_statistics,
+};
+use super::stored::StoredTable;
+use super::tables::{default_location, no_table};
+use super::{Host, TableChange, Tables};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{PartitionName, StorageLayout, Table, TableType};
+use crate::protocol::AlterTable;
+
+impl Tables {
+    pub(super) fn alter(&mut self, call: AlterTable, host: &mut dyn Host) -> Result<()> {
+        let (old, mut new) = (self.get(&call.name)?.table.clone(), *call.table);
+        normalise_table(&mut new)?;
+        let renamed = new.name != old.name;
+        let new_home = default_location(&new.name, host)?;
+        if renamed && self.contains(&new.name) {
+            return Err(already_exists(format_args!("the table {}", new.name)));
+        }
+        if let Some((key, expected)) = &call.expected_parameter
+            && old.parameters.get(key) != Some(expected)
+        {
+            let message =
+                format!("the table was changed: {key:?} no longer has the value expected");
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+        check_change(&old, &new)?;
+
+        (new.create_time, new.server_id) = (old.create_time, old.server_id);
+        new.temporary = old.temporary;
+        new.storage.location = new.storage.location.or_else(|| old.storage.location.clone());
+        let moves = renamed
+            && new.table_type == TableType::Managed
+            && new.storage.location == old.storage.location
+            && old.storage.location == default_location(&old.name, host)?;
+        if moves {
+            new.storage.location = new_home;
+        }
+
+        let mut stored = self.by_name.remove(&old.name).ok_or_else(|| no_table(&old.name))?;
+        stored.table = Arc::new(new);
+        if renamed {
+            stored.follow_rename(old.storage.location.as_deref().filter(|_| moves));
+        }
+        if old.storage.columns != stored.table.storage.columns {
+            stored.follow_columns(&old, call.cascade);
+        }
+        stored.report(host, TableChange::Altered { before: old.clone(), truncated: false });
+        let name = stored.table.name.clone();
+        self.referrers.remove(&old.name);
+        self.insert(stored);
+        if renamed {
+            self.redirect_foreign_keys(&old.name, Some(&name));
+        }
+        Ok(())
+    }
+}
+
+fn check_change(old: &Table, new: &Table) -> Result<()> {
+    let (old_keys, new_keys) = (old.partition_keys.iter(), new.partition_keys.iter());
+    if !old_keys.map(|key| &key.name).eq(new_keys.map(|key| &key.name)) {
+        return Err(invalid_operation("a table's partition keys cannot be changed"));
+    }
+    if old.table_type == TableType::View {
+        return Ok(());
+    }
+    check_type_changes(&old.storage.columns, &new.storage.columns)
+}
+
+impl StoredTable {
+    /// Partitions take the table's new name, and those below `moved_from` move with it.
+    fn follow_rename(&mut self, moved_from: Option<&str>) {
+        let moved = moved_from.zip(self.table.storage.location.as_deref());
+        for stored in self.partitions.values_mut() {
+            let partition = Arc::make_mut(&mut stored.partition);
+            partition.table = self.table.name.clone();
+            if let Some((from, to)) = moved
+                && let Some(location) = &mut partition.storage.location
+                && location.strip_prefix(from).is_some_and(|rest| rest.starts_with('/'))
+            {
+                location.replace_range(..from.len(), to);
+            }
+        }
+    }
+
+    fn follow_columns(&mut self, old: &Table, cascade: bool) {
+        let columns = &self.table.storage.columns;
+        self.statistics.follow_columns(&old.storage.columns, columns);
+        if !cascade {
+            return;
+        }
+        // Partitions that shared a layout go on sharing one. The map keeps each old address in use.
+        let mut layouts: HashMap<_, (_, Arc<StorageLayout>)> = HashMap::new();
+        for stored in self.partitions.values_mut() {
+            stored.statistics.follow_columns(&stored.partition.storage.columns, columns);
+            let layout = &mut Arc::make_mut(&mut stored.partition).storage.layout;
+            let (_, changed) = layouts.entry(Arc::as_ptr(layout)).or_insert_with(|| {
+                let changed = StorageLayout { columns: columns.clone(), ..(**layout).clone() };
+                (layout.clone(), Arc::new(changed))
+            });
+            *layout = changed.clone();
+        }
+    }
+
+    pub(super) fn truncate(
+        &mut self,
+        names: Option<Vec<PartitionName>>,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        if !self.table.owns_data() {
+            return Err(invalid_operation("only a table that owns its data can be truncated"));
+        }
+        if names.is_none() && self.table.partition_keys.is_empty() {
+            let before = self.table.clone();
+            zero_statistics(&mut Arc::make_mut(&mut self.table).parameters);
+            self.report(host, TableChange::Altered { before, truncated: true });
+            return Ok(());
+        }
+        self.require_partitioned()?;
+        let names: BTreeSet<_> = match names {
+            Some(names) => names.into_iter().collect(),
+            None => self.partitions.keys().cloned().collect(),
+        };
+        names.iter().try_for_each(|name| self.partition(name).map(drop))?;
+        let mut partitions = Vec::with_capacity(names.len());
+        for name in &names {
+            let partition = &mut self.partition_mut(name)?.partition;
+            zero_statistics(&mut Arc::make_mut(partition).parameters);
+            partitions.push(partition.clone());
+        }
+        self.report(host, TableChange::PartitionsAltered { partitions, truncated: true });
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::rules::{already_exists, child_location, normalise_storage, now, stamp};
+use super::statistics::Statistics;
+use super::stored::{StoredPartition, StoredTable};
+use super::{Host, TableChange};
+use crate::error::{Error, Result};
+use crate::model::{List, Partition, PartitionName, PartitionSelector, TableType};
+use crate::protocol::{AddPartitions, DropPartitions, FireInsertEvent, RenamePartition};
+
+impl StoredTable {
+    pub(super) fn require_partitioned(&self) -> Result<()> {
+        if self.table.partition_keys.is_empty() {
+            return Err(Error::invalid_input("the table is not partitioned"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn get_partition(&self, values: &[String]) -> Result<Arc<Partition>> {
+        Ok(self.partition(&self.table.partition_name(values)?)?.partition.clone())
+    }
+
+    pub(super) fn get_partitions(&self, names: &[PartitionName]) -> List<Arc<Partition>> {
+        self.named(names).map(|(_, stored)| stored.partition.clone()).collect()
+    }
+
+    /// Those of `names` that exist, in order and once each.
+    pub(super) fn named<'a>(
+        &'a self,
+        names: &'a [PartitionName],
+    ) -> impl Iterator<Item = (&'a PartitionName, &'a StoredPartition)> {
+        BTreeSet::from_iter(names).into_iter().filter_map(|n| self.partitions.get_key_value(n))
+    }
+
+    pub(super) fn select<'a>(
+        &'a self,
+        selector: &'a PartitionSelector,
+        limit: Option<u32>,
+    ) -> Result<impl Iterator<Item = (&'a PartitionName, &'a Arc<Partition>)>> {
+        let keys = &self.table.partition_keys;
+        selector.check(keys)?;
+        let all = self.partitions.iter().map(|(name, stored)| (name, &stored.partition));
+        let selected = all.filter(|(_, partition)| selector.matches(keys, &partition.values));
+        Ok(selected.take(limit.map_or(usize::MAX, |limit| limit as usize)))
+    }
+
+    pub(super) fn add_partitions(
+        &mut self,
+        call: AddPartitions,
+        host: &mut dyn Host,
+    ) -> Result<List<Arc<Partition>>> {
+        let mut new = self.by_name(call.partitions)?;
+        if call.if_not_exists {
+            new.retain(|name, _| !self.partitions.contains_key(name));
+        } else if let Some(name) = new.keys().find(|name| self.partitions.contains_key(name)) {
+            return Err(already_exists(format_args!("the partition {name}")));
+        }
+        let mut added = Vec::with_capacity(new.len());
+        for (name, mut partition) in new {
+            partition.create_time = now();
+            partition.storage.location =
+                partition.storage.location.or_else(|| self.default_location(&name));
+            let partition = Arc::new(partition);
+            added.push(partition.clone());
+            let statistics = Statistics::default();
+            self.partitions.insert(name, StoredPartition { partition, statistics });
+        }
+        let answer = added.as_slice().into();
+        self.report(host, TableChange::PartitionsAdded(added));
+        Ok(answer)
+    }
+
+    pub(super) fn alter_partitions(
+        &mut self,
+        partitions: Vec<Partition>,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        let new = self.by_name(partitions)?;
+        new.keys().try_for_each(|name| self.partition(name).map(drop))?;
+        let mut partitions = Vec::with_capacity(new.len());
+        for (name, partition) in new {
+            partitions.push(self.partition_mut(&name)?.replace(partition));
+        }
+        self.report(host, TableChange::PartitionsAltered { partitions, truncated: false });
+        Ok(())
+    }
+
+    pub(super) fn rename_partition(
+        &mut self,
+        call: RenamePartition,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        let from = self.table.partition_name(&call.values)?;
+        let (to, mut partition) = self.normalise(*call.partition)?;
+        let before = self.partition(&from)?.partition.clone();
+        if self.partitions.contains_key(&to) {
+            return Err(already_exists(format_args!("the partition {to}")));
+        }
+        if self.table.table_type == TableType::Managed && !host.is_session() {
+            partition.storage.location = self.default_location(&to);
+        }
+        if let Some(mut stored) = self.partitions.remove(&from) {
+            let after = stored.replace(partition);
+            self.partitions.insert(to, stored);
+            self.report(host, TableChange::PartitionRenamed { before, after });
+        }
+        Ok(())
+    }
+
+    pub(super) fn drop_partitions(
+        &mut self,
+        call: &DropPartitions,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        if !call.names.is_empty() {
+            self.require_partitioned()?;
+        }
+        if !call.if_exists {
+            call.names.iter().try_for_each(|name| self.partition(name).map(drop))?;
+        }
+        let dropped = call.names.iter().filter_map(|name| self.partitions.remove(name));
+        let dropped = dropped.map(|stored| stored.partition).collect();
+        self.report(host, TableChange::PartitionsDropped(dropped));
+        Ok(())
+    }
+
+    pub(super) fn insert(&self, call: FireInsertEvent, host: &mut dyn Host) -> Result<()> {
+        let stored = call.partition.map(|name| self.partition(&name)).transpose()?;
+        let partition = stored.map(|stored| stored.partition.clone());
+        let (files, replace) = (call.files, call.replace);
+        self.report(host, TableChange::Inserted { partition, files, replace });
+        Ok(())
+    }
+
+    fn by_name(&self, partitions: Vec<Partition>) -> Result<BTreeMap<PartitionName, Partition>> {
+        partitions.into_iter().map(|partition| self.normalise(partition)).collect()
+    }
+
+    fn normalise(&self, mut partition: Partition) -> Result<(PartitionName, Partition)> {
+        normalise_storage(&mut partition.storage);
+        stamp(&mut partition.parameters);
+        Ok((self.table.partition_name(&partition.values)?, partition))
+    }
+
+    fn default_location(&self, name: &PartitionName) -> Option<String> {
+        Some(child_location(self.table.storage.location.as_ref()?, name.as_str()))
+    }
+}
+
+impl StoredPartition {
+    fn replace(&mut self, mut new: Partition) -> Arc<Partition> {
+        let old = &self.partition;
+        new.create_time = old.create_time;
+        new.storage.location = new.storage.location.or_else(|| old.storage.location.clone());
+        self.statistics.follow_columns(&old.storage.columns, &new.storage.columns);
+        self.partition = Arc::new(new);
+        self.partition.clone()
+    }
+}

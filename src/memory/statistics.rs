@@ -1,0 +1,103 @@
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::rules::column_name;
+use super::stored::StoredTable;
+use super::{Host, TableChange};
+use crate::error::{Error, Result};
+use crate::model::{Column, ColumnStatistics, List, PartitionName, PartitionStatistics};
+use crate::protocol::{
+    DeleteStatistics, GetPartitionStatistics, GetTableStatistics, UpdateStatistics,
+};
+
+/// The column statistics of a table or partition, by engine and then column.
+#[derive(Default)]
+pub(super) struct Statistics(BTreeMap<String, BTreeMap<String, ColumnStatistics>>);
+
+impl Statistics {
+    fn read(&self, engine: &str, columns: &BTreeSet<String>) -> Vec<ColumnStatistics> {
+        let held = self.0.get(engine);
+        columns.iter().filter_map(|column| held?.get(column).cloned()).collect()
+    }
+
+    /// Forgets the columns that are gone or have another type.
+    pub(super) fn follow_columns(&mut self, old: &[Column], new: &[Column]) {
+        if self.0.is_empty() {
+            return;
+        }
+        let kept: HashSet<_> = new.iter().map(|column| (&column.name, &column.data_type)).collect();
+        for gone in old.iter().filter(|column| !kept.contains(&(&column.name, &column.data_type))) {
+            self.0.values_mut().for_each(|columns| _ = columns.remove(&gone.name));
+        }
+    }
+}
+
+fn column_names(columns: &[String]) -> BTreeSet<String> {
+    columns.iter().map(|column| column_name(column)).collect()
+}
+
+impl StoredTable {
+    pub(super) fn table_statistics(&self, call: &GetTableStatistics) -> List<ColumnStatistics> {
+        self.statistics.read(&call.engine, &column_names(&call.columns)).into()
+    }
+
+    pub(super) fn partition_statistics(
+        &self,
+        call: &GetPartitionStatistics,
+    ) -> List<PartitionStatistics> {
+        let columns = column_names(&call.columns);
+        let each = self.named(&call.partitions).map(|(name, stored)| {
+            PartitionStatistics::new(name.clone(), stored.statistics.read(&call.engine, &columns))
+        });
+        each.filter(|statistics| !statistics.columns.is_empty()).collect()
+    }
+
+    pub(super) fn update_statistics(
+        &mut self,
+        call: UpdateStatistics,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        let UpdateStatistics { mut columns, partition, engine, .. } = call;
+        columns.iter_mut().for_each(|each| each.column = column_name(&each.column));
+        let held = self.statistics_of(partition.as_ref(), columns.iter().map(|c| &c.column))?;
+        if !columns.is_empty() {
+            let by_column = columns.iter().map(|each| (each.column.clone(), each.clone()));
+            held.0.entry(engine).or_default().extend(by_column);
+            self.report(host, TableChange::StatisticsUpdated { partition, columns });
+        }
+        Ok(())
+    }
+
+    pub(super) fn delete_statistics(
+        &mut self,
+        call: DeleteStatistics,
+        host: &mut dyn Host,
+    ) -> Result<()> {
+        let (partition, column) = (call.partition, column_name(&call.column));
+        let held = self.statistics_of(partition.as_ref(), [])?;
+        if held.0.get_mut(&call.engine).and_then(|columns| columns.remove(&column)).is_some() {
+            self.report(host, TableChange::StatisticsDeleted { partition, column });
+        }
+        Ok(())
+    }
+
+    /// Where the statistics of `columns` are kept, if the table has those columns.
+    fn statistics_of<'a>(
+        &mut self,
+        partition: Option<&PartitionName>,
+        columns: impl IntoIterator<Item = &'a String>,
+    ) -> Result<&mut Statistics> {
+        let table = self.table.clone();
+        let held = match partition {
+            Some(name) => {
+                self.require_partitioned()?;
+                &mut self.partition_mut(name)?.statistics
+            }
+            None => &mut self.statistics,
+        };
+        let known: HashSet<_> = table.storage.columns.iter().map(|column| &column.name).collect();
+        match columns.into_iter().find(|column| !known.contains(column)) {
+            Some(column) => Err(Error::invalid_input(format!("there is no column {column:?}"))),
+            None => Ok(held),
+        }
+    }
+}

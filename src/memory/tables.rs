@@ -1,0 +1,194 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::rules::{already_exists, child_location, normalise_table, now};
+use super::stored::StoredTable;
+use super::{Change, Outcome, TableChange};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{DatabaseName, List, Table, TableName, TableType, TransactionId};
+use crate::protocol::{CreateTable, DropTable, GetTables, ListTables, Operation, Response};
+
+/// What surrounds a set of tables: a metastore, or a session.
+pub(crate) trait Host {
+    /// Whether the tables are temporary. Those get no server id, keep their locations when they
+    /// are renamed, and may refer to tables that are not among them.
+    fn is_session(&self) -> bool;
+
+    /// The directory for a database's tables, if one is known. Fails if there is no such database.
+    fn database_location(&self, database: &DatabaseName) -> Result<Option<&str>>;
+
+    /// What has become of a transaction that holds a write id.
+    fn outcome(&self, transaction: TransactionId) -> Outcome;
+
+    fn record(&mut self, change: Change);
+}
+
+/// Tables of any number of databases. A write that fails changes nothing.
+#[derive(Default)]
+pub(crate) struct Tables {
+    pub(super) by_name: BTreeMap<TableName, StoredTable>,
+    /// Those that were ever given a foreign key, so that a drop or rename need not visit the rest.
+    pub(super) referrers: BTreeSet<TableName>,
+    last_id: i64,
+}
+
+impl Tables {
+    /// Answers an operation on tables, which has been prepared.
+    pub(crate) fn answer(&mut self, operation: Operation, host: &mut dyn Host) -> Result<Response> {
+        macro_rules! answer {
+            ($($name:ident($call:pat) => $output:expr,)+) => {
+                match operation {
+                    $(Operation::$name($call) => Ok(Response::$name($output)),)+
+                    other => Err(Error::new(
+                        ErrorKind::Unsupported,
+                        format!("{} is not an operation on tables", other.name()),
+                    )),
+                }
+            };
+        }
+        answer! {
+            CreateTable(call) => self.create(call, host)?,
+            GetTable(call) => self.get(&call.name)?.table.clone(),
+            GetTables(call) => self.get_several(&call, host)?,
+            ListTables(call) => self.list(&call, host)?,
+            AlterTable(call) => self.alter(call, host)?,
+            TruncateTable(call) => self.get_mut(&call.name)?.truncate(call.partitions, host)?,
+            DropTable(call) => self.drop_table(&call, host)?,
+            AddPartitions(call) => self.get_mut(&call.table)?.add_partitions(call, host)?,
+            GetPartition(call) => self.get(&call.table)?.get_partition(&call.values)?,
+            GetPartitions(call) => self.get(&call.table)?.get_partitions(&call.names),
+            ListPartitions(call) => {
+                let selected = self.get(&call.table)?.select(&call.selector, call.limit)?;
+                selected.map(|(_, partition)| partition.clone()).collect()
+            },
+            ListPartitionNames(call) => {
+                let selected = self.get(&call.table)?.select(&call.selector, call.limit)?;
+                selected.map(|(name, _)| name.clone()).collect()
+            },
+            CountPartitions(call) => self.get(&call.table)?.select(&call.selector, None)?.count() as u64,
+            AlterPartitions(call) => self.get_mut(&call.table)?.alter_partitions(call.partitions, host)?,
+            RenamePartition(call) => self.get_mut(&call.table)?.rename_partition(call, host)?,
+            DropPartitions(call) => self.get_mut(&call.table)?.drop_partitions(&call, host)?,
+            GetTableStatistics(call) => self.get(&call.table)?.table_statistics(&call),
+            GetPartitionStatistics(call) => self.get(&call.table)?.partition_statistics(&call),
+            UpdateStatistics(call) => self.get_mut(&call.table)?.update_statistics(call, host)?,
+            DeleteStatistics(call) => self.get_mut(&call.table)?.delete_statistics(call, host)?,
+            GetConstraints(call) => self.get(&call.table)?.constraints.values().cloned().collect(),
+            AddConstraint(call) => self.add_constraint(call, host)?,
+            DropConstraint(call) => self.get_mut(&call.table)?.drop_constraint(&call.name, host)?,
+            AllocateWriteId(call) => self.get_mut(&call.table)?.allocate_write_id(call.transaction, host),
+            GetValidWriteIds(call) => {
+                let each = call.tables.iter();
+                each.map(|table| self.valid_write_ids(table, call.transaction, host)).collect()
+            },
+            FireInsertEvent(call) => self.get(&call.table)?.insert(call, host)?,
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.by_name.is_empty()
+    }
+
+    pub(crate) fn contains(&self, name: &TableName) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &TableName> {
+        self.by_name.keys()
+    }
+
+    /// A database's tables, by name.
+    pub(crate) fn of_database<'a>(
+        &'a self,
+        database: &'a DatabaseName,
+    ) -> impl Iterator<Item = &'a Arc<Table>> {
+        let onwards = self.by_name.range(database.table("")..).map(|(_, stored)| &stored.table);
+        onwards.take_while(move |table| table.name.database_name() == database)
+    }
+
+    /// Drops a database's tables.
+    pub(crate) fn drop_database(&mut self, database: &DatabaseName, host: &mut dyn Host) {
+        let names: Vec<_> = self.of_database(database).map(|table| table.name.clone()).collect();
+        for name in &names {
+            self.remove(name, host);
+        }
+    }
+
+    pub(super) fn get(&self, name: &TableName) -> Result<&StoredTable> {
+        self.by_name.get(name).ok_or_else(|| no_table(name))
+    }
+
+    pub(super) fn get_mut(&mut self, name: &TableName) -> Result<&mut StoredTable> {
+        self.by_name.get_mut(name).ok_or_else(|| no_table(name))
+    }
+
+    fn create(&mut self, call: CreateTable, host: &mut dyn Host) -> Result<()> {
+        let mut table = *call.table;
+        normalise_table(&mut table)?;
+        let default_location = default_location(&table.name, host)?;
+        if self.contains(&table.name) {
+            return Err(already_exists(format_args!("the table {}", table.name)));
+        }
+        if table.table_type != TableType::View {
+            table.storage.location = table.storage.location.or(default_location);
+        }
+        table.create_time = now();
+        table.server_id = (!host.is_session()).then_some(self.last_id + 1);
+        let mut stored = StoredTable::new(table);
+        let added = self.constrain_new_table(&mut stored, call.constraints, host)?;
+        self.last_id += 1;
+        stored.report(host, TableChange::Created);
+        for constraint in added {
+            stored.report(host, TableChange::ConstraintAdded(constraint));
+        }
+        self.insert(stored);
+        Ok(())
+    }
+
+    pub(super) fn insert(&mut self, stored: StoredTable) {
+        if stored.has_foreign_key() {
+            self.referrers.insert(stored.table.name.clone());
+        }
+        self.by_name.insert(stored.table.name.clone(), stored);
+    }
+
+    fn get_several(&self, call: &GetTables, host: &dyn Host) -> Result<List<Arc<Table>>> {
+        host.database_location(&call.database)?;
+        let names: BTreeSet<_> = call.names.iter().map(|name| call.database.table(name)).collect();
+        Ok(names.iter().filter_map(|name| Some(self.by_name.get(name)?.table.clone())).collect())
+    }
+
+    fn list(&self, call: &ListTables, host: &dyn Host) -> Result<List<String>> {
+        host.database_location(&call.database)?;
+        let tables = self.of_database(&call.database).filter(|table| {
+            call.table_type.as_ref().is_none_or(|wanted| *wanted == table.table_type)
+                && call.pattern.as_ref().is_none_or(|pattern| pattern.matches(table.name.table()))
+        });
+        Ok(tables.map(|table| table.name.table().to_owned()).collect())
+    }
+
+    fn drop_table(&mut self, call: &DropTable, host: &mut dyn Host) -> Result<()> {
+        if !call.if_exists {
+            self.get(&call.name)?;
+        }
+        self.remove(&call.name, host);
+        Ok(())
+    }
+
+    fn remove(&mut self, name: &TableName, host: &mut dyn Host) {
+        if let Some(stored) = self.by_name.remove(name) {
+            self.referrers.remove(name);
+            self.redirect_foreign_keys(name, None);
+            stored.report(host, TableChange::Dropped);
+        }
+    }
+}
+
+pub(super) fn default_location(name: &TableName, host: &dyn Host) -> Result<Option<String>> {
+    let database = host.database_location(name.database_name())?;
+    Ok(database.map(|database| child_location(database, name.table())))
+}
+
+pub(super) fn no_table(name: &TableName) -> Error {
+    Error::not_found(format_args!("the table {name}"))
+}
