@@ -2,6 +2,7 @@
 
 mod catalogs;
 mod functions;
+mod listener;
 mod locks;
 mod log;
 mod message;
@@ -17,6 +18,7 @@ use std::task::{Context, Poll};
 use parking_lot::Mutex;
 use tower::Service;
 
+pub use self::listener::Listener;
 use self::state::State;
 use crate::client::MetaStoreClient;
 use crate::error::{Error, Result};
@@ -60,6 +62,10 @@ impl EmbeddedMetastore {
     /// Deletes every event and numbers the next one 1, as if the log's tables had been made anew.
     pub fn reset_events(&self) {
         self.state.lock().log().reset();
+    }
+
+    fn transaction_snapshot(&self) -> crate::model::ValidWriteIds {
+        self.state.lock().transactions().snapshot()
     }
 
     fn answer(&self, mut request: Request) -> Result<Response> {

@@ -30,6 +30,10 @@ impl State {
         Self { tables: Tables::default(), server, uuid: random_uuid() }
     }
 
+    pub(super) fn transactions(&self) -> &Transactions {
+        &self.server.transactions
+    }
+
     pub(super) fn log(&mut self) -> &mut Log {
         &mut self.server.log
     }

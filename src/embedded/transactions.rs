@@ -9,7 +9,7 @@ use super::locks::Locks;
 use super::log::{Event, Log};
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory::Outcome;
-use crate::model::{LockId, LockStatus, TransactionId};
+use crate::model::{LockId, LockStatus, TableName, TransactionId, ValidWriteIds};
 use crate::protocol::{Heartbeat, Lock};
 
 /// How long a lock or a transaction lasts without a heartbeat: Hive's default.
@@ -35,6 +35,15 @@ impl Transactions {
         } else {
             Outcome::Committed
         }
+    }
+
+    /// The transactions, in the form of a list of write ids.
+    pub(super) fn snapshot(&self) -> ValidWriteIds {
+        let mut list = ValidWriteIds::new(TableName::default(), self.last_id);
+        list.open.extend(self.open.keys().map(|id| id.0));
+        list.aborted.extend(self.aborted.iter().map(|id| id.0));
+        list.aborted.sort_unstable();
+        list
     }
 
     pub(super) fn open(&mut self, log: &mut Log) -> TransactionId {

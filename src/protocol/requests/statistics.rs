@@ -1,6 +1,6 @@
 use crate::model::{ColumnStatistics, PartitionName, TableName};
 
-const DEFAULT_ENGINE: &str = "hive";
+pub(crate) const DEFAULT_ENGINE: &str = "hive";
 
 request! {
     /// Reads a table's column statistics, leaving out columns that have none.

@@ -66,6 +66,12 @@ wire_struct! {
 }
 
 impl OpenTransactions {
+    /// From a list whose ids are those of transactions.
+    pub(crate) fn new(list: &ValidWriteIds) -> Self {
+        let (open_txns, aborted_bits) = join_aborted(list);
+        Self { txn_high_water_mark: list.high_watermark, open_txns, aborted_bits }
+    }
+
     /// Hive's `highWatermark:minOpen:open:aborted`, for a reader that sees its `own` transaction.
     pub(crate) fn snapshot(&self, own: Option<TransactionId>) -> String {
         let high = own.map_or(self.txn_high_water_mark, |own| own.0.min(self.txn_high_water_mark));
@@ -88,19 +94,13 @@ wire_struct! {
 
 impl TableWriteIds {
     pub(crate) fn new(list: &ValidWriteIds) -> Self {
-        let mut invalid = [list.open.as_slice(), &list.aborted].concat();
-        invalid.sort_unstable();
-        let bits = |eight: &[i64]| {
-            eight
-                .iter()
-                .rfold(0, |bits, id| bits << 1 | u8::from(list.aborted.binary_search(id).is_ok()))
-        };
+        let (invalid_write_ids, aborted_bits) = join_aborted(list);
         Self {
             full_table_name: list.table.dotted(),
             write_id_high_water_mark: list.high_watermark,
+            invalid_write_ids,
             min_open_write_id: list.open.first().copied(),
-            aborted_bits: invalid.chunks(8).map(bits).collect(),
-            invalid_write_ids: invalid,
+            aborted_bits,
         }
     }
 
@@ -120,4 +120,15 @@ fn split_aborted(ids: &[i64], bits: &[u8]) -> (Vec<i64>, Vec<i64>) {
     open.sort_unstable();
     aborted.sort_unstable();
     (open, aborted)
+}
+
+fn join_aborted(list: &ValidWriteIds) -> (Vec<i64>, Vec<u8>) {
+    let mut ids = [list.open.as_slice(), &list.aborted].concat();
+    ids.sort_unstable();
+    let is_aborted = |id| list.aborted.binary_search(id).is_ok();
+    let bits = ids
+        .chunks(8)
+        .map(|eight| eight.iter().rfold(0, |bits, id| bits << 1 | u8::from(is_aborted(id))))
+        .collect();
+    (ids, bits)
 }

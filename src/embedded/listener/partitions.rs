@@ -1,0 +1,136 @@
+use std::sync::Arc;
+
+use super::dispatch::{Backend, database, owned, table};
+use crate::error::Result;
+use crate::model::{Filter, Partition, PartitionName, PartitionSelector};
+use crate::protocol::*;
+use crate::wire::{Only, methods as thrift};
+
+fn limit(max_parts: Option<i16>) -> Option<u32> {
+    max_parts?.try_into().ok()
+}
+
+/// An empty string matches anything.
+fn partial(values: Vec<String>) -> PartitionSelector {
+    PartitionSelector::Values(
+        values.into_iter().map(|value| Some(value).filter(|value| !value.is_empty())).collect(),
+    )
+}
+
+pub(super) async fn add_req(
+    backend: &Backend,
+    call: thrift::AddPartitionsReq,
+) -> Result<Only<1, Option<Vec<Partition>>>> {
+    let add = AddPartitions::new(table(call.cat_name, &call.db_name, &call.tbl_name), call.parts);
+    let added = backend.execute(add.if_not_exists(call.if_not_exists)).await?;
+    Ok(Only(call.need_result.unwrap_or(true).then(|| owned(added))))
+}
+
+pub(super) async fn add_several(backend: &Backend, call: thrift::AddPartitions) -> Result<i32> {
+    let Some(table) = call.new_parts.first().map(|first| first.table.clone()) else { return Ok(0) };
+    Ok(backend.add_partitions(table, call.new_parts).await?.len().try_into().unwrap_or(i32::MAX))
+}
+
+pub(super) async fn add(backend: &Backend, call: thrift::AddPartition) -> Result<Partition> {
+    let added = backend.add_partitions(call.new_part.table.clone(), [call.new_part]).await?;
+    Ok(owned(added).pop().unwrap_or_default())
+}
+
+pub(super) async fn get(backend: &Backend, call: thrift::GetPartition) -> Result<Partition> {
+    backend
+        .get_partition(database(&call.db_name).table(call.tbl_name), call.part_vals)
+        .await
+        .map(Arc::unwrap_or_clone)
+}
+
+pub(super) async fn get_several(
+    backend: &Backend,
+    call: thrift::GetPartitionsByNames,
+) -> Result<Vec<Partition>> {
+    backend
+        .get_partitions(database(&call.db_name).table(call.tbl_name), call.names)
+        .await
+        .map(owned)
+}
+
+pub(super) async fn list(backend: &Backend, call: thrift::GetPartitions) -> Result<Vec<Partition>> {
+    let list = ListPartitions::new(database(&call.db_name).table(call.tbl_name));
+    backend.execute(list.limit(limit(call.max_parts))).await.map(owned)
+}
+
+pub(super) async fn list_by_values(
+    backend: &Backend,
+    call: thrift::GetPartitionsPs,
+) -> Result<Vec<Partition>> {
+    let list = ListPartitions::new(database(&call.db_name).table(call.tbl_name));
+    backend
+        .execute(list.selector(partial(call.part_vals)).limit(limit(call.max_parts)))
+        .await
+        .map(owned)
+}
+
+pub(super) async fn list_by_filter(
+    backend: &Backend,
+    call: thrift::GetPartitionsByFilter,
+) -> Result<Vec<Partition>> {
+    let list = ListPartitions::new(database(&call.db_name).table(call.tbl_name));
+    backend
+        .execute(list.selector(call.filter.parse::<Filter>()?).limit(limit(call.max_parts)))
+        .await
+        .map(owned)
+}
+
+pub(super) async fn names(
+    backend: &Backend,
+    call: thrift::GetPartitionNames,
+) -> Result<Vec<PartitionName>> {
+    let list = ListPartitionNames::new(database(&call.db_name).table(call.tbl_name));
+    Ok(backend.execute(list.limit(limit(call.max_parts))).await?.to_vec())
+}
+
+pub(super) async fn names_by_values(
+    backend: &Backend,
+    call: thrift::GetPartitionNamesPs,
+) -> Result<Vec<PartitionName>> {
+    let list = ListPartitionNames::new(database(&call.db_name).table(call.tbl_name));
+    Ok(backend
+        .execute(list.selector(partial(call.part_vals)).limit(limit(call.max_parts)))
+        .await?
+        .to_vec())
+}
+
+pub(super) async fn count(backend: &Backend, call: thrift::CountPartitions) -> Result<i32> {
+    let count = backend.count_partitions(
+        database(&call.db_name).table(call.tbl_name),
+        call.filter.parse::<Filter>()?,
+    );
+    Ok(count.await?.try_into().unwrap_or(i32::MAX))
+}
+
+pub(super) async fn alter(backend: &Backend, call: thrift::AlterPartitions) -> Result<()> {
+    backend.alter_partitions(database(&call.db_name).table(call.tbl_name), call.new_parts).await
+}
+
+pub(super) async fn rename(backend: &Backend, call: thrift::RenamePartition) -> Result<()> {
+    backend
+        .execute(RenamePartition::new(
+            database(&call.db_name).table(call.tbl_name),
+            call.part_vals,
+            call.new_part,
+        ))
+        .await
+}
+
+pub(super) async fn drop_several(backend: &Backend, call: thrift::DropPartitionsReq) -> Result<()> {
+    let drop =
+        DropPartitions::new(table(call.cat_name, &call.db_name, &call.tbl_name), call.parts.0);
+    backend
+        .execute(drop.delete_data(call.delete_data).if_exists(call.if_exists.unwrap_or(true)))
+        .await
+}
+
+pub(super) async fn drop(backend: &Backend, call: thrift::DropPartition) -> Result<bool> {
+    let table = backend.get_table(database(&call.db_name).table(call.tbl_name)).await?;
+    let drop = DropPartitions::new(&table.name, [table.partition_name(&call.part_vals)?]);
+    backend.execute(drop.delete_data(call.delete_data)).await.map(|()| true)
+}

@@ -1,0 +1,125 @@
+use std::sync::Arc;
+
+use super::dispatch::{Backend, database, owned, table};
+use crate::error::Result;
+use crate::model::{DatabaseName, NamePattern, Table, TableName};
+use crate::protocol::*;
+use crate::wire::Only;
+use crate::wire::methods::environment::{CASCADE, EXPECTED_KEY, EXPECTED_VALUE};
+use crate::wire::methods::{self as thrift, Environment};
+use crate::wire::records::ConstraintRows;
+
+pub(super) async fn create_req(backend: &Backend, call: thrift::CreateTableReq) -> Result<()> {
+    let rows = ConstraintRows {
+        primary: call.primary_keys,
+        foreign: call.foreign_keys,
+        unique: call.unique_constraints,
+        not_null: call.not_null_constraints,
+        default: call.default_constraints,
+        check: call.check_constraints,
+    };
+    let constraints =
+        rows.into_constraints(&call.table.name.catalog().cloned().unwrap_or_default());
+    backend.execute(CreateTable::new(call.table).constraints(constraints)).await
+}
+
+pub(super) async fn create(backend: &Backend, call: thrift::CreateTable) -> Result<()> {
+    backend.create_table(call.tbl).await
+}
+
+pub(super) async fn get_req(
+    backend: &Backend,
+    call: thrift::GetTableReq,
+) -> Result<Only<1, Table>> {
+    backend
+        .get_table(table(call.cat_name, &call.db_name, &call.tbl_name))
+        .await
+        .map(Arc::unwrap_or_clone)
+        .map(Only)
+}
+
+pub(super) async fn get(backend: &Backend, call: thrift::GetTable) -> Result<Table> {
+    backend.get_table(database(&call.db_name).table(call.tbl_name)).await.map(Arc::unwrap_or_clone)
+}
+
+pub(super) async fn get_several_req(
+    backend: &Backend,
+    call: thrift::GetTablesReq,
+) -> Result<Only<1, Vec<Table>>> {
+    let database = DatabaseName { catalog: call.cat_name, ..DatabaseName::new(call.db_name) };
+    backend.get_tables(database, call.tbl_names).await.map(owned).map(Only)
+}
+
+pub(super) async fn get_several(
+    backend: &Backend,
+    call: thrift::GetTableObjects,
+) -> Result<Vec<Table>> {
+    backend.get_tables(database(&call.db_name), call.tbl_names).await.map(owned)
+}
+
+pub(super) async fn list_all(backend: &Backend, call: thrift::GetAllTables) -> Result<Vec<String>> {
+    Ok(backend.list_tables(database(&call.db_name)).await?.to_vec())
+}
+
+pub(super) async fn list(backend: &Backend, call: thrift::GetTables) -> Result<Vec<String>> {
+    Ok(backend
+        .execute(ListTables::new(database(&call.db_name)).pattern(NamePattern::new(call.pattern)))
+        .await?
+        .to_vec())
+}
+
+pub(super) async fn list_by_type(
+    backend: &Backend,
+    call: thrift::GetTablesByType,
+) -> Result<Vec<String>> {
+    let list = ListTables::new(database(&call.db_name)).pattern(NamePattern::new(call.pattern));
+    Ok(backend.execute(list.table_type(call.table_type)).await?.to_vec())
+}
+
+pub(super) async fn alter_req(backend: &Backend, call: thrift::AlterTableReq) -> Result<()> {
+    let mut alter = alteration(
+        table(call.cat_name, &call.db_name, &call.table_name),
+        call.table,
+        call.environment_context,
+    );
+    alter.expected_parameter =
+        call.expected_parameter_key.zip(call.expected_parameter_value).or(alter.expected_parameter);
+    backend.execute(alter).await
+}
+
+pub(super) async fn alter(backend: &Backend, call: thrift::AlterTable) -> Result<()> {
+    backend
+        .execute(alteration(
+            database(&call.db_name).table(call.tbl_name),
+            call.new_tbl,
+            call.environment_context,
+        ))
+        .await
+}
+
+fn alteration(name: TableName, table: Table, Only(environment): Environment) -> AlterTable {
+    let environment = environment.unwrap_or_default();
+    let [key, value] =
+        [EXPECTED_KEY, EXPECTED_VALUE].map(|key| environment.get(key).map(str::to_owned));
+    AlterTable::new(name, table)
+        .cascade(environment.is_true(CASCADE))
+        .expected_parameter(key.zip(value))
+        .environment(environment)
+}
+
+pub(super) async fn truncate(backend: &Backend, call: thrift::TruncateTable) -> Result<()> {
+    backend
+        .execute(
+            TruncateTable::new(database(&call.db_name).table(call.table_name))
+                .partitions(call.part_names),
+        )
+        .await
+}
+
+pub(super) async fn drop(backend: &Backend, call: thrift::DropTable) -> Result<()> {
+    backend
+        .execute(
+            DropTable::new(database(&call.db_name).table(call.name)).delete_data(call.delete_data),
+        )
+        .await
+}

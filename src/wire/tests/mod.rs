@@ -1,0 +1,4 @@
+mod against_thrift;
+mod jars;
+mod objects;
+mod tree;
