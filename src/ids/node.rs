@@ -1,0 +1,170 @@
+//! The background task: it follows the journal, and leads whenever it gets the lease.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::journal::journal_error;
+use super::leader::{End, Term};
+use super::origin::check_origin;
+use super::replica::Replica;
+use super::shared::Shared;
+use super::status::Role;
+use crate::error::{Error, ErrorKind, Result};
+
+/// The least wait between two questions about the lag.
+const HEAD_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(super) struct Node {
+    shared: Arc<Shared>,
+    replica: Replica,
+    /// The epoch of a lease that we may still hold.
+    epoch: Option<u64>,
+    /// Whether the ids are known to be those of our metastore.
+    is_verified: bool,
+}
+
+impl Node {
+    pub(super) fn new(shared: Arc<Shared>, replica: Replica) -> Self {
+        Self { shared, replica, epoch: None, is_verified: false }
+    }
+
+    /// Runs until `stop` changes or is dropped.
+    pub(super) async fn run(mut self, mut stop: watch::Receiver<()>) {
+        let shared = self.shared.clone();
+        tokio::select! {
+            biased;
+            _ = stop.changed() => {}
+            never = self.serve() => match never {},
+            never = watch_head(&shared) => match never {},
+        }
+        if let Err(error) = self.release().await {
+            shared.reporter.fail(error);
+        }
+    }
+
+    async fn serve(&mut self) -> Infallible {
+        let shared = self.shared.clone();
+        let (interval, mut wait) = (shared.settings.poll_interval, Duration::ZERO);
+        loop {
+            let started = Instant::now();
+            let outcome = self.take_turn().await;
+            shared.reporter.set_role(Role::Follower);
+            match outcome {
+                Ok(()) => {
+                    shared.reporter.note(|status| status.error = None);
+                    wait = interval;
+                }
+                Err(error) => {
+                    // Another node may be better placed.
+                    _ = self.release().await;
+                    shared.reporter.fail(error);
+                    let is_repeat = started.elapsed() < shared.settings.lease;
+                    wait = if is_repeat {
+                        (wait * 2).min(shared.settings.lease / 2)
+                    } else {
+                        interval
+                    };
+                    wait = wait.max(interval);
+                }
+            }
+            shared.pause(wait).await;
+        }
+    }
+
+    /// Catches up with the journal, and serves a term if the lease is free.
+    async fn take_turn(&mut self) -> Result<()> {
+        let shared = self.shared.clone();
+        let Shared { journal, settings, .. } = &*shared;
+        self.release().await?;
+        let caught_up = self.replica.catch_up(&**journal).await;
+        shared.publish();
+        caught_up?;
+        self.verify().await?;
+        if settings.follower_only {
+            return Ok(());
+        }
+        let asked = Instant::now();
+        self.epoch = journal.acquire(&settings.metastore, settings.lease).await?;
+        let Some(epoch) = self.epoch else { return Ok(()) };
+        shared.reporter.set_role(Role::Leader);
+        let end = tokio::select! {
+            biased;
+            end = keep_lease(&shared, epoch, asked) => end,
+            Err(end) = Term::run(&shared, &mut self.replica, epoch) => end,
+        };
+        match end {
+            End::Deposed => Ok(()),
+            End::Failed(error) => {
+                self.is_verified = false;
+                Err(error)
+            }
+        }
+    }
+
+    /// Keeps a node that talks to another metastore from ever touching the lease.
+    pub(super) async fn verify(&mut self) -> Result<()> {
+        if !self.is_verified && self.replica.checkpoint().is_some() {
+            let Shared { client, view, settings, .. } = &*self.shared;
+            let silent = |_| Error::new(ErrorKind::Timeout, "the metastore does not answer");
+            let limit = settings.lease.max(Duration::from_secs(10));
+            timeout(limit, check_origin(client, view)).await.map_err(silent)??;
+            self.is_verified = true;
+        }
+        Ok(())
+    }
+
+    async fn release(&mut self) -> Result<()> {
+        if let Some(epoch) = self.epoch {
+            let Shared { journal, settings, .. } = &*self.shared;
+            let release = journal.renew(&settings.metastore, epoch, Duration::ZERO);
+            timeout(settings.lease, release).await.map_err(|_| journal_is_silent())??;
+            self.epoch = None;
+        }
+        Ok(())
+    }
+}
+
+/// Also when the task panics or its runtime ends, so that nobody waits for it in vain.
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.shared.reporter.set_role(Role::Stopped);
+    }
+}
+
+/// Renews the lease until that is refused, or has failed for as long as the lease lasts.
+///
+/// Safety does not rest on this clock: the journal refuses the writes of an old epoch.
+async fn keep_lease(shared: &Shared, epoch: u64, mut renewed: Instant) -> End {
+    let Shared { journal, settings, .. } = shared;
+    loop {
+        sleep(settings.lease / 4).await;
+        let asked = Instant::now();
+        // A process that was frozen still gets to ask whether it has been replaced.
+        let deadline = (renewed + settings.lease).max(asked + settings.lease / 2);
+        match timeout_at(deadline, journal.renew(&settings.metastore, epoch, settings.lease)).await
+        {
+            Ok(Ok(true)) => renewed = asked,
+            Ok(Ok(false)) => return End::Deposed,
+            Ok(Err(error)) if renewed.elapsed() < settings.lease => shared.reporter.fail(error),
+            Ok(Err(error)) => return error.into(),
+            Err(_) => return journal_is_silent().into(),
+        }
+    }
+}
+
+async fn watch_head(shared: &Shared) -> Infallible {
+    loop {
+        if let Ok(head) = shared.client.current_event_id().await {
+            shared.reporter.note(|status| status.head_event_id = Some(head));
+        }
+        sleep(shared.settings.poll_interval.max(HEAD_INTERVAL)).await;
+    }
+}
+
+fn journal_is_silent() -> Error {
+    journal_error("the journal does not answer")
+}

@@ -1,0 +1,77 @@
+//! Whether a journal's ids belong to the metastore that a client talks to.
+
+use parking_lot::RwLock;
+
+use super::ObjectName;
+use super::journal::journal_error;
+use super::path::Level;
+use super::record::Origin;
+use super::replica::View;
+use crate::client::MetaStoreClient;
+use crate::error::{ErrorKind, Result};
+use crate::model::{CatalogName, DatabaseName, TableName};
+
+/// How many known tables are looked for on a server that has no uuid and a new warehouse.
+const WITNESSES: usize = 64;
+
+/// Describes the server, or fails if the ids in `view` are another's.
+pub(super) async fn check_origin(client: &MetaStoreClient, view: &RwLock<View>) -> Result<Origin> {
+    let stored = view.read().checkpoint.as_ref().map(|checkpoint| checkpoint.origin.clone());
+    let uuid = client.server_info().await?.uuid;
+    let needs_warehouse = uuid.is_none() || stored.as_ref().is_some_and(|ours| ours.uuid.is_none());
+    let warehouse = if needs_warehouse { warehouse(client).await? } else { None };
+    let difference = match stored {
+        Some(Origin { uuid: Some(ours), .. }) if uuid.as_ref() != Some(&ours) => {
+            format!(
+                "its uuid is {ours}, and this server's is {}",
+                uuid.as_deref().unwrap_or("unset")
+            )
+        }
+        Some(Origin { uuid: None, warehouse: ours })
+            if ours != warehouse && !has_a_known_table(client, view).await? =>
+        {
+            "this server has another warehouse directory, and none of its tables".to_owned()
+        }
+        _ => return Ok(Origin { warehouse: warehouse.filter(|_| uuid.is_none()), uuid }),
+    };
+    Err(journal_error(format!(
+        "the journal belongs to another metastore: {difference}; use another journal, or another \
+         metastore name in it"
+    )))
+}
+
+/// A checksum, since a location can hold credentials.
+async fn warehouse(client: &MetaStoreClient) -> Result<Option<u32>> {
+    let name = DatabaseName::new("default").in_catalog(CatalogName::default());
+    match client.get_database(name).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        found => Ok(found?.location.as_ref().map(|location| crc32fast::hash(location.as_bytes()))),
+    }
+}
+
+/// A warehouse can be moved, but no other metastore has a table of the same name and second.
+async fn has_a_known_table(client: &MetaStoreClient, view: &RwLock<View>) -> Result<bool> {
+    let tables = oldest_tables(&view.read());
+    for (name, created) in tables {
+        match client.get_table(name).await {
+            Ok(table) if table.create_time == i64::from(created) => return Ok(true),
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(false)
+}
+
+fn oldest_tables(View { tree, .. }: &View) -> Vec<(TableName, u32)> {
+    let is_database =
+        |id: &u64| tree.path_of(*id).is_some_and(|path| path.depth() == Level::Database.depth());
+    let tables = tree.parents().into_iter().filter(is_database).flat_map(|id| tree.children(id));
+    let mut tables: Vec<(u32, u64)> =
+        tables.map(|(_, known)| (known.stamp.created, known.id)).collect();
+    tables.sort_unstable();
+    let named = tables.into_iter().take(WITNESSES).filter_map(|(created, id)| {
+        let ObjectName::Table(name) = tree.path_of(id)?.object_name()? else { return None };
+        Some((name, created))
+    });
+    named.collect()
+}

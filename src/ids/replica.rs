@@ -1,0 +1,260 @@
+//! A node's copy of one metastore's ids, which changes only by replaying committed records.
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::journal::{Journal, journal_error};
+use super::path::Stamp;
+use super::record::{self, Checkpoint, Header, Kind, Op, Record};
+use super::registry::ID_LIMIT;
+use super::tree::{Known, Tree};
+use crate::error::{Error, Result};
+
+/// What reading a record costs, in operations.
+const RECORD_COST: usize = 8;
+
+/// What look-ups see.
+#[derive(Default)]
+pub(super) struct View {
+    pub(super) tree: Tree,
+    /// `None` until the first listing.
+    pub(super) checkpoint: Option<Checkpoint>,
+}
+
+/// The last record read.
+#[derive(Clone, Copy, Default)]
+struct Tail {
+    position: u64,
+    checksum: u32,
+}
+
+/// Records that take effect once their last has been read.
+struct Group {
+    first: u64,
+    kind: Kind,
+    cost: usize,
+    content: Content,
+}
+
+enum Content {
+    Changes(Vec<Vec<u8>>),
+    Snapshot(Box<View>),
+    /// A snapshot of what the view holds already.
+    Redundant,
+}
+
+pub(super) struct Replica {
+    log: String,
+    view: Arc<RwLock<View>>,
+    tail: Tail,
+    group: Option<Group>,
+    /// The end of the last group that took effect.
+    published: Tail,
+    /// Why the view is behind the tail, which only a snapshot mends.
+    fault: Option<Error>,
+    /// A group was applied in part, so reading it again cannot help.
+    is_torn: bool,
+    snapshot_position: u64,
+    /// The operations that a new node would replay.
+    replay_cost: usize,
+}
+
+impl Replica {
+    pub(super) fn new(log: &str) -> Self {
+        Self {
+            log: log.to_owned(),
+            view: Arc::default(),
+            tail: Tail::default(),
+            group: None,
+            published: Tail::default(),
+            fault: None,
+            is_torn: false,
+            snapshot_position: 0,
+            replay_cost: 0,
+        }
+    }
+
+    pub(super) fn view(&self) -> &Arc<RwLock<View>> {
+        &self.view
+    }
+
+    pub(super) fn checkpoint(&self) -> Option<Checkpoint> {
+        self.view.read().checkpoint.clone()
+    }
+
+    /// Where the newest whole snapshot starts. Nothing before it is needed.
+    pub(super) fn snapshot_position(&self) -> u64 {
+        self.snapshot_position
+    }
+
+    /// The operations that a snapshot would spare a new node.
+    pub(super) fn waste(&self) -> usize {
+        self.replay_cost.saturating_sub(self.view.read().tree.len())
+    }
+
+    /// Reads to the end of the log. Fails if the view does not reflect it then.
+    pub(super) async fn catch_up(&mut self, journal: &dyn Journal) -> Result<()> {
+        loop {
+            let before = self.tail.position;
+            let page = journal.read(&self.log, before).await?;
+            for (position, bytes) in &page.records {
+                self.read(*position, bytes);
+                tokio::task::yield_now().await;
+            }
+            if self.tail.position == page.end {
+                break;
+            }
+            if page.end < before {
+                self.fail(before, "lies past the end: the journal is damaged, or was rolled back");
+                break;
+            }
+            if self.tail.position <= before {
+                self.fail(before.saturating_add(1), "is missing: the journal is damaged");
+                break;
+            }
+        }
+        let Some(fault) = self.fault.clone() else { return Ok(()) };
+        // The next attempt reads the record again, in case it has been repaired.
+        if !self.is_torn {
+            (self.tail, self.group, self.fault) = (self.published, None, None);
+        }
+        Err(fault)
+    }
+
+    /// Appends the next record of a group, and replays it. `false` if another node wrote first.
+    pub(super) async fn append(
+        &mut self,
+        journal: &dyn Journal,
+        (epoch, kind): (u64, Kind),
+        (part, is_last): (u32, bool),
+        body: &[u8],
+    ) -> Result<bool> {
+        let (position, previous) = (self.tail.position + 1, self.tail.checksum);
+        let bytes = record::encode(Header { kind, position, epoch, previous, part, is_last }, body);
+        if !journal.append(&self.log, epoch, position, &bytes).await? {
+            return Ok(false);
+        }
+        self.read(position, &bytes);
+        self.fault.clone().map_or(Ok(true), Err)
+    }
+
+    fn read(&mut self, position: u64, bytes: &[u8]) {
+        let before = std::mem::replace(&mut self.tail, Tail { position, checksum: 0 });
+        let record = match Record::decode(position, bytes) {
+            Ok(record) => record,
+            Err(cause) => return self.fail(position, &cause),
+        };
+        self.tail.checksum = record.checksum;
+        if position.checked_sub(1) != Some(before.position) {
+            // Normal where a snapshot follows: the log was trimmed.
+            self.fail(before.position.saturating_add(1), "is missing: the journal is damaged");
+        } else if record.header.previous != before.checksum {
+            self.fail(position, "follows another record: the journal was rolled back or replaced");
+        }
+        if let Err(cause) = self.replay(&record) {
+            self.fail(position, &format!("is damaged: {cause}"));
+        }
+    }
+
+    fn replay(&mut self, record: &Record<'_>) -> Result<(), &'static str> {
+        let Header { kind, position, part, is_last, .. } = record.header;
+        if part == 0 {
+            // An unfinished group was abandoned by its leader.
+            self.group = Some(Group { first: position, kind, cost: 0, content: self.begin(kind)? });
+        }
+        let group = self.group.as_mut().filter(|group| group.kind == kind);
+        let Some(group) =
+            group.filter(|group| position.checked_sub(group.first) == Some(part.into()))
+        else {
+            return Err("the start of its group is missing");
+        };
+        let mut cost = RECORD_COST;
+        let mut has_checkpoint = false;
+        for op in record::ops(record.body) {
+            let op = op?;
+            has_checkpoint = matches!(op, Op::Checkpoint(_));
+            cost += 1;
+            if let Content::Snapshot(view) = &mut group.content {
+                view.apply(op)?;
+            }
+        }
+        if has_checkpoint != is_last {
+            return Err("its checkpoint is misplaced");
+        }
+        if let Content::Changes(bodies) = &mut group.content {
+            bodies.push(record.body.to_vec());
+        }
+        group.cost += cost;
+        self.replay_cost += cost;
+        self.group.take_if(|_| is_last).map_or(Ok(()), |group| self.publish(group))
+    }
+
+    fn begin(&self, kind: Kind) -> Result<Content, &'static str> {
+        let is_current = self.fault.is_none() && self.view.read().checkpoint.is_some();
+        match (kind, is_current) {
+            (Kind::Snapshot, true) => Ok(Content::Redundant),
+            (Kind::Snapshot, false) => Ok(Content::Snapshot(Box::default())),
+            (Kind::Changes, true) => Ok(Content::Changes(Vec::new())),
+            (Kind::Changes, false) | (Kind::Registration, _) => Err("no snapshot precedes it"),
+        }
+    }
+
+    fn publish(&mut self, group: Group) -> Result<(), &'static str> {
+        match group.content {
+            Content::Redundant => {}
+            Content::Changes(bodies) => {
+                let mut view = self.view.write();
+                let mut ops = bodies.iter().flat_map(|body| record::ops(body));
+                ops.try_for_each(|op| view.apply(op?)).inspect_err(|_| self.is_torn = true)?;
+            }
+            Content::Snapshot(mut view) => {
+                if view.highest_id() < self.view.read().highest_id() {
+                    return Err("it would give out ids again that this node has seen");
+                }
+                // The old map is freed after the lock.
+                std::mem::swap(&mut *self.view.write(), &mut view);
+                (self.fault, self.is_torn) = (None, false);
+            }
+        }
+        if group.kind == Kind::Snapshot {
+            (self.snapshot_position, self.replay_cost) = (group.first, group.cost);
+        }
+        self.published = self.tail;
+        Ok(())
+    }
+
+    /// Keeps the first fault, since the later ones follow from it.
+    fn fail(&mut self, position: u64, what: &str) {
+        self.group = None;
+        self.fault.get_or_insert_with(|| {
+            journal_error(format!(
+                "journal record {position} of the metastore {:?} {what}",
+                self.log
+            ))
+        });
+    }
+}
+
+impl View {
+    fn highest_id(&self) -> u64 {
+        self.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.highest_id)
+    }
+
+    fn apply(&mut self, op: Op<'_>) -> Result<(), &'static str> {
+        match op {
+            Op::Put { id, parent, name, created, server_id } => {
+                self.tree.put(parent, name, Known { id, stamp: Stamp { created, server_id } })
+            }
+            Op::Retire { id } => self.tree.retire(id),
+            Op::Checkpoint(checkpoint) => {
+                let given = self.highest_id().max(self.tree.highest_id());
+                if !(given..ID_LIMIT).contains(&checkpoint.highest_id) {
+                    return Err("its highest id is wrong");
+                }
+                self.checkpoint = Some(*checkpoint);
+                Ok(())
+            }
+        }
+    }
+}

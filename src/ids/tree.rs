@@ -1,0 +1,301 @@
+//! The id map: catalogs, databases, tables and partitions as one compact tree.
+//!
+//! A node costs 24 bytes, its name, and a four-byte slot in each of two hash indexes. It names its
+//! parent by id, so renaming a table touches none of its partitions.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::path::{Level, Path, Stamp};
+
+/// The parent of the catalogs.
+pub(super) const ROOT: u64 = 0;
+
+/// Ends a name. It is no part of any UTF-8 text.
+const END: u8 = 0xFF;
+
+/// What is known of an object besides its name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Known {
+    pub(super) id: u64,
+    pub(super) stamp: Stamp,
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    id: u64,
+    parent: u64,
+    /// An offset in the parent's [`Family::names`].
+    name: u32,
+    created: u32,
+}
+
+/// The children of one node.
+#[derive(Default)]
+struct Family {
+    slots: HashTable<u32>,
+    names: Vec<u8>,
+    unused_bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Tree {
+    nodes: Vec<Node>,
+    free_slots: Vec<u32>,
+    slots_by_id: HashTable<u32>,
+    families: HashMap<u64, Family>,
+    server_ids: HashMap<u64, i64>,
+    highest_id: u64,
+    hasher: RandomState,
+}
+
+impl Tree {
+    pub(super) fn len(&self) -> usize {
+        self.slots_by_id.len()
+    }
+
+    /// Of all nodes that were ever put.
+    pub(super) fn highest_id(&self) -> u64 {
+        self.highest_id
+    }
+
+    pub(super) fn child(&self, parent: u64, name: &str) -> Option<Known> {
+        let (family, name) = (self.families.get(&parent)?, name.as_bytes());
+        let is_named = |&slot: &u32| name_at(&family.names, self.node(slot).name) == name;
+        family.slots.find(self.hasher.hash_one(name), is_named).map(|&slot| self.known(slot))
+    }
+
+    /// In no particular order.
+    pub(super) fn children(&self, parent: u64) -> impl Iterator<Item = (&str, Known)> {
+        self.families.get(&parent).into_iter().flat_map(move |family| {
+            family.slots.iter().map(move |&slot| (self.name(family, slot), self.known(slot)))
+        })
+    }
+
+    pub(super) fn find<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> Option<u64> {
+        path.into_iter().try_fold(ROOT, |parent, name| Some(self.child(parent, name)?.id))
+    }
+
+    pub(super) fn path_of(&self, id: u64) -> Option<Path> {
+        if id == ROOT {
+            return Some(Path::default());
+        }
+        let slot = self.slot_of(id)?;
+        let parent = self.node(slot).parent;
+        Some(self.path_of(parent)?.join(self.name(self.families.get(&parent)?, slot)))
+    }
+
+    /// The nodes that have children, each after its own parent.
+    pub(super) fn parents(&self) -> Vec<u64> {
+        let mut parents: Vec<u64> = self.families.keys().copied().collect();
+        parents.sort_by_cached_key(|&id| (self.depth_of(id), id));
+        parents
+    }
+
+    /// Adds a node, or moves the one with that id. A refusal changes nothing.
+    pub(super) fn put(
+        &mut self,
+        parent: u64,
+        name: &str,
+        known: Known,
+    ) -> Result<(), &'static str> {
+        let Known { id, stamp } = known;
+        let depth = self.depth_of(parent).ok_or("it names an unknown parent")? + 1;
+        let old_slot = self.slot_of(id);
+        let moves_level = old_slot.is_some() && self.depth_of(id) != Some(depth);
+        if id == ROOT || depth > Level::Partition.depth() || moves_level {
+            return Err("it puts an object at the wrong level");
+        }
+        if self.child(parent, name).is_some_and(|other| other.id != id) {
+            return Err("it gives one name two ids");
+        }
+        let names = self.families.get(&parent).map_or(0, |family| family.names.len());
+        let (Ok(_), Ok(new_slot)) = (u32::try_from(names), u32::try_from(self.nodes.len())) else {
+            return Err("it exceeds 4 GiB of names in one table, or 2^32 objects");
+        };
+
+        let node = Node { id, parent, name: 0, created: stamp.created };
+        let slot = match old_slot {
+            Some(slot) => {
+                self.unlink(slot);
+                self.server_ids.remove(&id);
+                slot
+            }
+            None => self.allocate(node, new_slot),
+        };
+        self.nodes[slot as usize] = node;
+        self.link(slot, name);
+        self.highest_id = self.highest_id.max(id);
+        self.server_ids.extend(stamp.server_id.map(|server_id| (id, server_id)));
+        Ok(())
+    }
+
+    /// Removes a node with everything under it.
+    pub(super) fn retire(&mut self, id: u64) -> Result<(), &'static str> {
+        let slot = self.slot_of(id).ok_or("it retires an unknown id")?;
+        self.unlink(slot);
+        self.free(slot);
+        Ok(())
+    }
+
+    fn allocate(&mut self, node: Node, new_slot: u32) -> u32 {
+        let slot = self.free_slots.pop().unwrap_or_else(|| {
+            reserve(&mut self.nodes, 1);
+            self.nodes.push(node);
+            new_slot
+        });
+        let rehash = |&slot: &u32| self.hasher.hash_one(self.nodes[slot as usize].id);
+        self.slots_by_id.insert_unique(self.hasher.hash_one(node.id), slot, rehash);
+        slot
+    }
+
+    fn free(&mut self, slot: u32) {
+        let id = self.node(slot).id;
+        remove(&mut self.slots_by_id, self.hasher.hash_one(id), slot);
+        self.server_ids.remove(&id);
+        self.free_slots.push(slot);
+        for child in self.families.remove(&id).into_iter().flat_map(|family| family.slots) {
+            self.free(child);
+        }
+    }
+
+    fn link(&mut self, slot: u32, name: &str) {
+        let Self { nodes, families, hasher, .. } = self;
+        let Family { slots, names, .. } = families.entry(nodes[slot as usize].parent).or_default();
+        nodes[slot as usize].name = push_name(names, name.as_bytes());
+        let hash = |&slot: &u32| hasher.hash_one(name_at(names, nodes[slot as usize].name));
+        slots.insert_unique(hash(&slot), slot, hash);
+    }
+
+    fn unlink(&mut self, slot: u32) {
+        let node = self.node(slot);
+        let Some(family) = self.families.get_mut(&node.parent) else { return };
+        let name = name_at(&family.names, node.name);
+        remove(&mut family.slots, self.hasher.hash_one(name), slot);
+        family.unused_bytes += name.len() + 1;
+        if family.slots.is_empty() {
+            self.families.remove(&node.parent);
+        } else if family.unused_bytes > family.names.len() / 8 {
+            family.repack(&mut self.nodes, &self.hasher);
+        }
+    }
+
+    fn node(&self, slot: u32) -> Node {
+        self.nodes[slot as usize]
+    }
+
+    fn known(&self, slot: u32) -> Known {
+        let Node { id, created, .. } = self.node(slot);
+        Known { id, stamp: Stamp { created, server_id: self.server_ids.get(&id).copied() } }
+    }
+
+    fn name<'a>(&self, family: &'a Family, slot: u32) -> &'a str {
+        str::from_utf8(name_at(&family.names, self.node(slot).name)).unwrap_or_default()
+    }
+
+    fn slot_of(&self, id: u64) -> Option<u32> {
+        self.slots_by_id.find(self.hasher.hash_one(id), |&slot| self.node(slot).id == id).copied()
+    }
+
+    fn depth_of(&self, id: u64) -> Option<usize> {
+        match id {
+            ROOT => Some(0),
+            _ => Some(self.depth_of(self.node(self.slot_of(id)?).parent)? + 1),
+        }
+    }
+}
+
+impl Family {
+    fn repack(&mut self, nodes: &mut [Node], hasher: &RandomState) {
+        let mut names = Vec::with_capacity(self.names.len() - self.unused_bytes);
+        for &slot in &self.slots {
+            let node = &mut nodes[slot as usize];
+            node.name = push_name(&mut names, name_at(&self.names, node.name));
+        }
+        let hash = |&slot: &u32| hasher.hash_one(name_at(&names, nodes[slot as usize].name));
+        self.slots.shrink_to_fit(hash);
+        (self.names, self.unused_bytes) = (names, 0);
+    }
+}
+
+fn name_at(names: &[u8], offset: u32) -> &[u8] {
+    let rest = &names[offset as usize..];
+    &rest[..memchr::memchr(END, rest).unwrap_or(rest.len())]
+}
+
+/// [`Tree::put`] has checked that the offset fits.
+fn push_name(names: &mut Vec<u8>, name: &[u8]) -> u32 {
+    let offset = names.len() as u32;
+    reserve(names, name.len() + 1);
+    names.extend_from_slice(name);
+    names.push(END);
+    offset
+}
+
+/// Grows by an eighth, where doubling would leave up to half of the map unused.
+fn reserve<T>(items: &mut Vec<T>, more: usize) {
+    if items.capacity() - items.len() < more {
+        items.reserve_exact(more.max(items.len() / 8));
+    }
+}
+
+fn remove(slots: &mut HashTable<u32>, hash: u64, slot: u32) {
+    if let Ok(entry) = slots.find_entry(hash, |&other| other == slot) {
+        entry.remove();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    type Model = BTreeMap<u64, (u64, String)>;
+
+    fn path_in(model: &Model, id: u64) -> Option<Path> {
+        if id == ROOT {
+            return Some(Path::default());
+        }
+        let (parent, name) = model.get(&id)?;
+        Some(path_in(model, *parent)?.join(name))
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(64))]
+
+        #[test]
+        fn agrees_with_a_plain_map(
+            edits in prop::collection::vec((0..24u64, 0..8u64, "[aé\\x00]{0,2}", 0..8u8), 0..200),
+        ) {
+            let (mut tree, mut model) = (Tree::default(), Model::new());
+            for (id, parent, name, action) in edits {
+                if action == 0 {
+                    prop_assert_eq!(tree.retire(id).is_ok(), model.remove(&id).is_some());
+                    let before = model.clone();
+                    model.retain(|&id, _| path_in(&before, id).is_some());
+                } else {
+                    let place = (parent, name.clone());
+                    let depth = path_in(&model, parent).map(|path| path.depth() + 1);
+                    let allowed = depth.is_some_and(|depth| depth <= 4)
+                        && path_in(&model, id).is_none_or(|path| Some(path.depth()) == depth)
+                        && model.iter().all(|(other, taken)| *other == id || *taken != place);
+                    let known = Known { id, stamp: Stamp::default() };
+                    prop_assert_eq!(tree.put(parent, &name, known).is_ok(), allowed);
+                    model.extend(allowed.then_some((id, place)));
+                }
+                prop_assert_eq!(tree.len(), model.len());
+            }
+            for id in 1..24 {
+                let path = path_in(&model, id);
+                prop_assert_eq!(&tree.path_of(id), &path);
+                prop_assert!(path.is_none_or(|path| tree.find(path.names()) == Some(id)));
+            }
+        }
+    }
+}

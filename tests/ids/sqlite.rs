@@ -1,0 +1,121 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+
+use hms_stack::embedded::EmbeddedMetastore;
+use hms_stack::ids::journal::{Journal, SqliteJournal, check_conformance};
+use hms_stack::ids::{IdList, IdSettings, MetaIdManager};
+use hms_stack::{MetaStoreClient, Result};
+use rusqlite::Connection;
+use tempfile::tempdir;
+
+use crate::support::*;
+
+fn files(folder: &Path) -> BTreeMap<OsString, Vec<u8>> {
+    let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    entries.map(|entry| (entry.file_name(), fs::read(entry.path()).unwrap())).collect()
+}
+
+/// A closed journal with a snapshot and two more records.
+async fn fill(client: &MetaStoreClient, path: &Path) {
+    let journal = SqliteJournal::open(path).await.unwrap();
+    for table in ["a", "b", "c"] {
+        create_table(client, ("default", table), &["1"]).await;
+        sync_once(client, journal.clone()).await;
+    }
+}
+
+async fn assert_refused_untouched(client: &MetaStoreClient, path: &Path, cause: &str) {
+    let before = files(path.parent().unwrap());
+    let start = async {
+        MetaIdManager::start(client, SqliteJournal::open(path).await?, IdSettings::default()).await
+    };
+    assert_refused(start.await, cause);
+    if !cause.contains("another metastore") {
+        let list = async { IdList::read(&SqliteJournal::open_read_only(path).await?).await };
+        assert_refused(list.await, cause);
+    }
+    assert!(files(path.parent().unwrap()) == before, "{cause}: the files changed");
+}
+
+#[tokio::test]
+async fn conforms_and_may_be_created_by_several_at_once() {
+    let folder = tempdir().unwrap();
+    let open = || SqliteJournal::open(folder.path().join("ids.db"));
+    let (a, b, _, _) = tokio::try_join!(open(), open(), open(), open()).unwrap();
+    check_conformance(&a, &b).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_damaged_or_newer_journal_is_refused_and_untouched() {
+    for (sql, cause) in [
+        (
+            "UPDATE hms_id_records SET record = zeroblob(40) WHERE position = 2",
+            "record 2 of the metastore \"default\" is damaged",
+        ),
+        ("UPDATE hms_id_records SET record = x'' WHERE position = 3", "cut short"),
+        (
+            "DELETE FROM hms_id_records WHERE position = 2",
+            "record 2 of the metastore \"default\" is missing",
+        ),
+        (
+            "DELETE FROM hms_id_records WHERE position = 3",
+            "record 3 of the metastore \"default\" is missing",
+        ),
+        (
+            "DELETE FROM hms_id_records WHERE position = 1 AND log <> ''",
+            "record 1 of the metastore",
+        ),
+        ("DELETE FROM hms_id_records WHERE log = ''", "list of metastores is missing"),
+        ("UPDATE hms_id_logs SET last = 1", "damaged"),
+        ("DELETE FROM hms_id_logs", "damaged"),
+        ("DROP TABLE hms_id_logs", "no such table"),
+        // The byte 2 and its checksum.
+        ("UPDATE hms_id_records SET record = x'02a18e0c3c' WHERE position = 3", "newer format 2"),
+        ("PRAGMA user_version = 2", "newer format 2"),
+        ("PRAGMA application_id = 7", "not an id journal"),
+    ] {
+        let (client, folder) = (EmbeddedMetastore::new().client(), tempdir().unwrap());
+        let path = folder.path().join("ids.db");
+        fill(&client, &path).await;
+        Connection::open(&path).unwrap().execute_batch(sql).unwrap();
+        assert_refused_untouched(&client, &path, cause).await;
+    }
+}
+
+#[tokio::test]
+async fn a_foreign_or_cut_journal_and_other_files_are_refused_and_untouched() {
+    let (client, folder) = (EmbeddedMetastore::new().client(), tempdir().unwrap());
+    let path = folder.path().join("ids.db");
+    fill(&EmbeddedMetastore::new().client(), &path).await;
+    assert_refused_untouched(&client, &path, "belongs to another metastore").await;
+
+    let whole = fs::read(&path).unwrap();
+    fs::write(&path, &whole[..whole.len() / 2]).unwrap();
+    assert_refused_untouched(&client, &path, "damaged").await;
+    for text in ["\n", "some notes", &"many notes ".repeat(1000)] {
+        fs::write(&path, text).unwrap();
+        assert_refused_untouched(&client, &path, "not an id journal").await;
+    }
+    fs::remove_file(&path).unwrap();
+    Connection::open(&path).unwrap().execute_batch("CREATE TABLE theirs (x)").unwrap();
+    assert_refused_untouched(&client, &path, "not an id journal").await;
+    assert_refused(SqliteJournal::open(folder.path()).await, "not a file");
+}
+
+#[tokio::test]
+async fn reading_creates_no_file_and_cannot_write() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("ids.db");
+    assert_refused(SqliteJournal::open_read_only(&path).await, "ids.db");
+    assert!(files(folder.path()).is_empty());
+
+    fill(&EmbeddedMetastore::new().client(), &path).await;
+    let before = files(folder.path());
+    let journal = SqliteJournal::open_read_only(&path).await.unwrap();
+    assert_eq!(all_ids(&journal).await.len(), 7);
+    assert_refused(journal.acquire("default", Default::default()).await, "readonly");
+    drop(journal);
+    assert!(files(folder.path()) == before);
+}
