@@ -1,4 +1,5 @@
-use crate::error::Error;
+use super::Objects;
+use crate::error::{Error, Result};
 use crate::model::{
     CatalogName, DatabaseName, FunctionName, Notification, PartitionName, TableName, TransactionId,
 };
@@ -39,6 +40,11 @@ impl Change {
     /// What changed.
     pub fn kind(&self) -> &ChangeKind {
         &self.kind
+    }
+
+    /// Decodes the definitions that the event carries, anew at each call.
+    pub fn objects(&self) -> Result<Objects> {
+        Objects::of(self)
     }
 
     /// The event as the server stores it.
@@ -113,7 +119,8 @@ kinds! {
         table: TableName,
         /// Whether its data was removed. Hive 2 does not say.
         truncated: bool,
-        /// Whether its partitions may have changed with it, as they can with its columns.
+        /// Whether its partitions may have changed with it: true if its columns, keys or type did,
+        /// or whether it is transactional.
         affects_partitions: bool,
     }
     /// A table got another name or database, and perhaps other changes. Its partitions went along.

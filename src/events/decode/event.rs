@@ -183,9 +183,10 @@ impl<'a> Event<'a> {
     }
 }
 
-/// What of a table its partitions depend on: columns, keys, and whether it is transactional.
-fn shape(table: &Fields) -> Result<(Option<&str>, Option<&str>, Option<Value>)> {
+/// What of a table others depend on: its columns, keys and type, and whether it is transactional.
+fn shape(table: &Fields) -> Result<([Option<&str>; 3], Option<Value>)> {
     // A map's entries follow its two types and their number.
-    let parameters = table.get::<Value>("9")?.unwrap_or_default();
-    Ok((table.raw(&["7", "1"])?, table.raw(&["8"])?, parameters[3].get("transactional").cloned()))
+    let transactional =
+        table.get::<Value>("9")?.unwrap_or_default()[3].get("transactional").cloned();
+    Ok(([table.raw(&["7", "1"])?, table.raw(&["8"])?, table.raw(&["12"])?], transactional))
 }

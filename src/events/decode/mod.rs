@@ -4,6 +4,7 @@ mod body;
 mod event;
 mod format;
 mod object;
+mod objects;
 mod partitions;
 mod scan;
 
@@ -11,6 +12,7 @@ use std::fmt;
 
 use self::body::Body;
 use self::event::Event;
+pub use self::objects::Objects;
 use self::partitions::KnownKeys;
 use super::{Change, ChangeKind};
 use crate::error::{Error, ErrorKind, Result};
@@ -51,14 +53,17 @@ impl Decoder {
 /// The change for a row of which only the envelope can be trusted.
 pub(super) fn unreadable(row: Notification, cause: Error) -> Change {
     let catalog = present(&row.catalog).map(CatalogName::new).unwrap_or_default();
-    let database = present(&row.database).map(|name| DatabaseName::new(name).in_catalog(catalog));
+    // Hive 3 files transactions under a database called "null".
+    let database = present(&row.database).filter(|_| !row.event_type.ends_with("_TXN"));
+    let database = database.map(|name| DatabaseName::new(name).in_catalog(catalog));
     let table = database.as_ref().zip(present(&row.table)).map(|(parent, name)| parent.table(name));
     let kind = ChangeKind::Unreadable { database, table, cause };
     Change { kind, row, creations: Vec::new(), max_bytes: 0 }
 }
 
+/// Hive 3 writes a space for no table.
 fn present(name: &Option<String>) -> Option<&str> {
-    name.as_deref().filter(|name| !name.is_empty())
+    name.as_deref().filter(|name| !name.trim().is_empty())
 }
 
 fn malformed(why: impl fmt::Display) -> Error {

@@ -1,0 +1,141 @@
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, watch};
+
+use super::status::Progress;
+use super::subscription::Subscribers;
+use super::worker::Worker;
+use super::{EventProcessor, ProcessorState};
+use crate::client::MetaStoreClient;
+use crate::error::Result;
+use crate::events::{ChangeKind, Cursor, EventSettings, EventStream};
+use crate::layers::LocalCacheLayer;
+use crate::model::{DatabaseName, TableName};
+
+/// The options of an [`EventProcessor`].
+#[derive(Debug)]
+#[must_use]
+pub struct ProcessorBuilder {
+    client: MetaStoreClient,
+    cache: Option<LocalCacheLayer>,
+    settings: EventSettings,
+    databases: DatabaseFilter,
+    cursor: Option<Cursor>,
+    state: ProcessorState,
+    max_queued_bytes: usize,
+}
+
+/// Which databases subscribers hear of.
+#[derive(Debug, Default)]
+pub(super) struct DatabaseFilter {
+    included: Option<HashSet<DatabaseName>>,
+    excluded: HashSet<DatabaseName>,
+}
+
+impl DatabaseFilter {
+    pub(super) fn admits(&self, change: &ChangeKind) -> bool {
+        let listed = |name: &DatabaseName| {
+            self.included.as_ref().is_none_or(|included| included.contains(name))
+                && !self.excluded.contains(name)
+        };
+        let others = match change {
+            ChangeKind::RenameTable { from, .. } => std::slice::from_ref(from),
+            ChangeKind::Constraints { related, .. } => related,
+            _ => &[],
+        };
+        change.database().is_none_or(listed)
+            || others.iter().map(TableName::database_name).any(listed)
+    }
+}
+
+impl ProcessorBuilder {
+    pub(super) fn new(client: &MetaStoreClient) -> Self {
+        Self {
+            client: client.raw(),
+            cache: client.cache().cloned(),
+            settings: EventSettings::default(),
+            databases: DatabaseFilter::default(),
+            cursor: None,
+            state: ProcessorState::Running,
+            max_queued_bytes: 64 << 20,
+        }
+    }
+
+    /// Sets how the log is read.
+    pub fn settings(mut self, settings: EventSettings) -> Self {
+        self.settings = settings;
+        self
+    }
+
+    /// Names the cache of a stack that you composed yourself; by default it is the client's.
+    pub fn cache(mut self, cache: &LocalCacheLayer) -> Self {
+        self.cache = Some(cache.clone());
+        self
+    }
+
+    /// Tells subscribers only of these databases, and of changes that name none. The cache is kept
+    /// fresh for every database regardless.
+    pub fn include_databases(
+        mut self,
+        names: impl IntoIterator<Item = impl Into<DatabaseName>>,
+    ) -> Self {
+        let names = self.resolve(names);
+        self.databases.included.get_or_insert_default().extend(names);
+        self
+    }
+
+    /// Tells subscribers nothing of these databases, even if they are included.
+    pub fn exclude_databases(
+        mut self,
+        names: impl IntoIterator<Item = impl Into<DatabaseName>>,
+    ) -> Self {
+        let names = self.resolve(names);
+        self.databases.excluded.extend(names);
+        self
+    }
+
+    /// Begins after `cursor` instead of the newest event.
+    pub fn after(mut self, cursor: Cursor) -> Self {
+        self.cursor = Some(cursor);
+        self
+    }
+
+    /// Begins paused, so that you can subscribe before the first batch.
+    pub fn paused(mut self) -> Self {
+        self.state = ProcessorState::Paused;
+        self
+    }
+
+    /// Sets how much may wait for one subscriber before it is told that it lagged; 64 MiB by
+    /// default. One batch may always wait.
+    pub fn max_queued_bytes(mut self, bytes: usize) -> Self {
+        self.max_queued_bytes = bytes;
+        self
+    }
+
+    /// Reads the newest event's id, empties the cache, and spawns the task on the current runtime.
+    pub async fn start(self) -> Result<EventProcessor> {
+        let mut stream =
+            EventStream::new(&self.client, Cursor::after(0)).with_settings(self.settings);
+        let head = stream.head().await?;
+        stream.seek(self.cursor.unwrap_or(head));
+
+        let (wanted, orders) = watch::channel(self.state);
+        let (waiters, arrivals) = mpsc::unbounded_channel();
+        let (reports, progress) =
+            watch::channel(Progress::new(self.state, stream.cursor(), head.event_id()));
+        let subscribers = Arc::new(Subscribers::new(self.databases, self.max_queued_bytes));
+        let worker = Worker::new(self.client, self.cache, subscribers.clone(), reports);
+        tokio::spawn(worker.run(stream, orders, arrivals));
+        Ok(EventProcessor { wanted, waiters, progress, subscribers })
+    }
+
+    fn resolve(
+        &self,
+        names: impl IntoIterator<Item = impl Into<DatabaseName>>,
+    ) -> Vec<DatabaseName> {
+        let catalog = self.client.context().default_catalog();
+        names.into_iter().map(|name| name.into().resolved(catalog)).collect()
+    }
+}
