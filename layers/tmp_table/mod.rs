@@ -1,15 +1,198 @@
+//! Tables that live in a session, and shadow permanent ones of the same name.
+
+mod concern;
+mod listings;
+mod session;
+#[cfg(test)]
+mod tests;
+mod transactions;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use tower::Layer;
 
-use crate::protocol::{MetaService, SharedService};
+use self::concern::Concern;
+use self::session::SessionTables;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Constraint, ConstraintKind, List, TableName};
+use crate::protocol::{
+    Binding, Handler, MetaService, Operation, Request, Response, ResponseFuture, SharedService,
+    StateKey, Step,
+};
 
-/// Not built yet: forwards every request.
+/// Keeps each [`Session`](crate::Session)'s temporary tables, with their partitions, statistics
+/// and constraints. Copies of one layer share them.
+///
+/// A temporary table hides the permanent one of its name in every operation, and nothing about it
+/// reaches the server. So its database need not exist, and it has only the location that you give it.
+///
+/// ```
+/// use hms_stack::embedded::EmbeddedMetastore;
+/// use hms_stack::model::Table;
+///
+/// # tokio::runtime::Runtime::new().unwrap().block_on(async {
+/// let client = EmbeddedMetastore::new().client();
+/// let session = client.session();
+/// session.create_table(Table::builder(("default", "scratch")).temporary().build()?).await?;
+/// assert!(session.table_exists(("default", "scratch")).await?);
+/// assert!(!client.table_exists(("default", "scratch")).await?);
+/// # Ok::<(), hms_stack::Error>(()) }).unwrap();
+/// ```
 #[derive(Debug, Clone, Default)]
-pub struct TmpTableLayer {}
+pub struct TmpTableLayer {
+    key: StateKey,
+}
+
+impl TmpTableLayer {
+    /// A layer that shares its tables with no other but its copies.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
 
 impl<S: MetaService> Layer<S> for TmpTableLayer {
     type Service = SharedService;
 
     fn layer(&self, inner: S) -> SharedService {
-        SharedService::new(inner)
+        SharedService::from_handler(TmpTable { key: self.key, inner: SharedService::new(inner) })
     }
+}
+
+type Shared = Arc<Mutex<SessionTables>>;
+
+struct TmpTable {
+    key: StateKey,
+    inner: SharedService,
+}
+
+impl Handler for TmpTable {
+    fn name(&self) -> Option<&'static str> {
+        Some("tmp-table")
+    }
+
+    fn handle(&self, request: Request) -> ResponseFuture {
+        let Some(concern) = Concern::of(&request.operation) else {
+            return self.inner.send(request);
+        };
+        if concern.is_about_tables() {
+            Step::TmpTable.report(request.operation.name());
+        }
+        let session = request.context.session.as_ref().filter(|_| !request.context.raw);
+        let state = match session.and_then(|session| session.existing_state(self.key)) {
+            Some(state) => state,
+            None if !concern.is_only_temporary(&request) => return self.inner.send(request),
+            None => match session {
+                Some(session) => session.state(self.key),
+                None => return ResponseFuture::ready(without_session(concern)),
+            },
+        };
+        self.route(concern, state, request)
+            .unwrap_or_else(|error| ResponseFuture::ready(Err(error)))
+    }
+}
+
+impl TmpTable {
+    fn route(&self, concern: Concern, state: Shared, request: Request) -> Result<ResponseFuture> {
+        match concern {
+            Concern::Table => self.table(state, request),
+            Concern::Listing => self.listing(state, request),
+            Concern::OwnListing => {
+                let names = state.lock().tables.names().cloned().collect();
+                Ok(answered(Response::ListTemporaryTables(names)))
+            }
+            Concern::Container => self.drop_container(state, request),
+            Concern::Lock => Ok(self.lock(&state, request)),
+            Concern::HeldLock => self.held_lock(&state, request),
+            Concern::WriteIds => Ok(self.write_ids(&state, request)),
+            Concern::TransactionEnd => Ok(self.end_transaction(state, request)),
+        }
+    }
+
+    /// Decides and answers under one lock, so that a request never sees both tables.
+    fn table(&self, state: Shared, mut request: Request) -> Result<ResponseFuture> {
+        let mut session = state.lock();
+        let shadows = |name: &TableName| {
+            session.tables.contains(&name.resolved(request.context.default_catalog()))
+        };
+        let is_temporary = match (&request.operation, request.context.binding) {
+            (Operation::CreateTable(create), _) => create.table.temporary,
+            (Operation::AlterTable(alter), Some(Binding::Permanent)) if alter.table.temporary => {
+                let message = "a permanent table cannot be made temporary";
+                return Err(Error::new(ErrorKind::InvalidOperation, message));
+            }
+            (Operation::AlterTable(alter), _) if alter.table.temporary => true,
+            (_, Some(binding)) => binding == Binding::Temporary,
+            (operation, None) => operation.table().is_some_and(shadows),
+        };
+        if is_temporary {
+            request.prepare()?;
+            return session.answer(request.operation).map(answered);
+        }
+        check_permanent(&request, shadows)?;
+        drop(session);
+        Ok(self.inner.send(request))
+    }
+
+    fn drop_container(&self, state: Shared, request: Request) -> Result<ResponseFuture> {
+        let holds = |test: &dyn Fn(&TableName) -> bool| state.lock().tables.names().any(test);
+        let is_occupied = match &request.operation {
+            Operation::DropCatalog(drop) => holds(&|name| name.catalog() == Some(&drop.name)),
+            Operation::DropDatabase(drop) => {
+                let database = drop.name.resolved(request.context.default_catalog());
+                let is_occupied = holds(&|name| *name.database_name() == database);
+                if is_occupied && drop.cascade {
+                    return Ok(self.after(request, move || state.lock().drop_database(&database)));
+                }
+                is_occupied
+            }
+            _ => false,
+        };
+        if is_occupied {
+            let message = "it is not empty: it holds temporary tables of this session";
+            return Err(Error::new(ErrorKind::InvalidOperation, message));
+        }
+        Ok(self.inner.send(request))
+    }
+
+    /// Sends a write, and runs `applied` if it succeeds, whether or not the caller still waits.
+    fn after(&self, request: Request, applied: impl FnOnce() + Send + 'static) -> ResponseFuture {
+        let inner = self.inner.clone();
+        ResponseFuture::detached(async move { inner.send(request).await.inspect(|_| applied()) })
+    }
+}
+
+fn answered(response: Response) -> ResponseFuture {
+    ResponseFuture::ready(Ok(response))
+}
+
+fn without_session(concern: Concern) -> Result<Response> {
+    if concern == Concern::OwnListing {
+        return Ok(Response::ListTemporaryTables(List::default()));
+    }
+    let message = "a temporary table needs a session: start one with MetaStoreClient::session";
+    Err(Error::new(ErrorKind::InvalidOperation, message))
+}
+
+/// Refuses a write to a permanent table in which another name means a temporary one.
+fn check_permanent(request: &Request, shadows: impl Fn(&TableName) -> bool) -> Result<()> {
+    let resolved = |name: &TableName| name.resolved(request.context.default_catalog());
+    let is_another_shadow =
+        |name: &TableName, own: &TableName| shadows(name) && resolved(name) != resolved(own);
+    let (own, constraints): (_, &[Constraint]) = match &request.operation {
+        Operation::AlterTable(alter) if is_another_shadow(&alter.table.name, &alter.name) => {
+            let name = &alter.table.name;
+            return Err(crate::memory::already_exists(format_args!("the temporary table {name}")));
+        }
+        Operation::CreateTable(create) => (&create.table.name, &create.constraints),
+        Operation::AddConstraint(add) => (&add.table, std::slice::from_ref(&add.constraint)),
+        _ => return Ok(()),
+    };
+    constraints.iter().try_for_each(|constraint| match &constraint.kind {
+        ConstraintKind::ForeignKey { parent, .. } if is_another_shadow(parent, own) => {
+            let message = format!("a permanent table cannot refer to the temporary table {parent}");
+            Err(Error::new(ErrorKind::InvalidOperation, message))
+        }
+        _ => Ok(()),
+    })
 }

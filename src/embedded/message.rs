@@ -10,10 +10,11 @@ use crate::memory::{Change, Outcome, TableChange};
 use crate::model::{
     Constraint, ConstraintKind, DatabaseName, List, Notification, Partition, Table, TableName,
 };
-
-fn encode<T>(_: &T) -> Value {
-    Value::Null
-}
+use crate::wire::records::{
+    CheckRow, ConstraintRow, ConstraintRows, DefaultRow, ForeignKeyRow, NotNullRow, PrimaryKeyRow,
+    StatisticsUpdate, UniqueRow,
+};
+use crate::wire::tjson::{encode, encode_as};
 
 pub(super) fn render(
     entries: &[Arc<Entry>],
@@ -60,7 +61,7 @@ fn merged(mut body: Value, more: Value) -> Value {
 }
 
 fn notification(entry: &Entry) -> Notification {
-    let Message { event_type, database, table, body } = message(&entry.event);
+    let Message { event_type, database, table, body } = message(&entry.event, entry.time);
     let common = json!({ "server": "", "servicePrincipal": "", "timestamp": entry.time });
     Notification {
         time: entry.time,
@@ -72,7 +73,7 @@ fn notification(entry: &Entry) -> Notification {
     }
 }
 
-fn message(event: &Event) -> Message {
+fn message(event: &Event, time: i64) -> Message {
     match event {
         Event::DatabaseCreated(database) => {
             let body = json!({ "dbJson": encode(&**database) });
@@ -103,11 +104,11 @@ fn message(event: &Event) -> Message {
             };
             Message { event_type, database: None, table: None, body }
         }
-        Event::Table(change) => table_message(change),
+        Event::Table(change) => table_message(change, time),
     }
 }
 
-fn table_message(Change { table, what }: &Change) -> Message {
+fn table_message(Change { table, what }: &Change, time: i64) -> Message {
     let (table, name) = (&**table, &table.name);
     let with_table =
         |body| merged(merged(names(table), json!({ "tableObjJson": encode(table) })), body);
@@ -161,15 +162,15 @@ fn table_message(Change { table, what }: &Change) -> Message {
                 json!({ "ptnObjJson": partition, "files": files, "replace": replace.to_string() });
             ("INSERT", with_table(body))
         }
-        TableChange::StatisticsUpdated { partition, columns } => {
+        TableChange::StatisticsUpdated(update) => {
             let body = json!({
                 "database": name.database(),
-                "colStatsJson": encode(columns),
+                "colStatsJson": encode(&StatisticsUpdate::new(update, time)),
                 "tableObjJson": encode(table),
                 "parameters": table.parameters,
                 "writeId": -1,
             });
-            match partition {
+            match &update.partition {
                 None => ("UPDATE_TBL_COL_STAT_EVENT", body),
                 Some(partition) => {
                     let values = json!({ "partVals": partition.values() });
@@ -210,24 +211,44 @@ fn table_message(Change { table, what }: &Change) -> Message {
 }
 
 fn constraint_message(table: &TableName, constraint: &Constraint) -> Message {
-    let (event_type, key, named) = match &constraint.kind {
-        ConstraintKind::PrimaryKey { .. } => ("ADD_PRIMARYKEY", "primaryKeyListJson", table),
-        // Hive's row names the table that is referred to.
-        ConstraintKind::ForeignKey { parent, .. } => {
-            ("ADD_FOREIGNKEY", "foreignKeyListJson", parent)
+    let rows = ConstraintRows::new(table, std::slice::from_ref(constraint));
+    let (event_type, key, rows, encode): (_, _, _, fn(&ConstraintRow) -> String) = match constraint
+        .kind
+    {
+        ConstraintKind::PrimaryKey { .. } => {
+            ("ADD_PRIMARYKEY", "primaryKeyListJson", rows.primary, encode_as::<PrimaryKeyRow, _>)
         }
-        ConstraintKind::Unique { .. } => {
-            ("ADD_UNIQUECONSTRAINT", "uniqueConstraintListJson", table)
+        ConstraintKind::ForeignKey { .. } => {
+            ("ADD_FOREIGNKEY", "foreignKeyListJson", rows.foreign, encode_as::<ForeignKeyRow, _>)
         }
-        ConstraintKind::NotNull { .. } => {
-            ("ADD_NOTNULLCONSTRAINT", "notNullConstraintListJson", table)
+        ConstraintKind::Unique { .. } => (
+            "ADD_UNIQUECONSTRAINT",
+            "uniqueConstraintListJson",
+            rows.unique,
+            encode_as::<UniqueRow, _>,
+        ),
+        ConstraintKind::NotNull { .. } => (
+            "ADD_NOTNULLCONSTRAINT",
+            "notNullConstraintListJson",
+            rows.not_null,
+            encode_as::<NotNullRow, _>,
+        ),
+        ConstraintKind::Default { .. } => (
+            "ADD_DEFAULTCONSTRAINT",
+            "defaultConstraintListJson",
+            rows.default,
+            encode_as::<DefaultRow, _>,
+        ),
+        ConstraintKind::Check { .. } => {
+            ("ADD_CHECKCONSTRAINT", "checkConstraintListJson", rows.check, encode_as::<CheckRow, _>)
         }
-        ConstraintKind::Default { .. } => {
-            ("ADD_DEFAULTCONSTRAINT", "defaultConstraintListJson", table)
-        }
-        ConstraintKind::Check { .. } => ("ADD_CHECKCONSTRAINT", "checkConstraintListJson", table),
     };
-    Message::of_table(event_type, named, json!({ key: encode(constraint) }))
+    // Hive's row names the table that a foreign key refers to.
+    let named = match &constraint.kind {
+        ConstraintKind::ForeignKey { parent, .. } => parent,
+        _ => table,
+    };
+    Message::of_table(event_type, named, json!({ key: Vec::from_iter(rows.iter().map(encode)) }))
 }
 
 fn names(table: &Table) -> Value {

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use crate::model::{ColumnStatistics, Constraint, Partition, PartitionName, Table, TransactionId};
+use crate::model::{Constraint, Partition, PartitionName, Table, TransactionId};
+use crate::protocol::UpdateStatistics;
 
 /// What a write did to one table.
 #[derive(Debug, Clone)]
@@ -19,7 +20,7 @@ pub(crate) enum TableChange {
     PartitionsAltered { partitions: Vec<Arc<Partition>>, truncated: bool },
     PartitionRenamed { before: Arc<Partition>, after: Arc<Partition> },
     PartitionsDropped(Vec<Arc<Partition>>),
-    StatisticsUpdated { partition: Option<PartitionName>, columns: Vec<ColumnStatistics> },
+    StatisticsUpdated(UpdateStatistics),
     StatisticsDeleted { partition: Option<PartitionName>, column: String },
     ConstraintAdded(Constraint),
     ConstraintDropped(String),

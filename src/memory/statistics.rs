@@ -53,16 +53,16 @@ impl StoredTable {
 
     pub(super) fn update_statistics(
         &mut self,
-        call: UpdateStatistics,
+        mut call: UpdateStatistics,
         host: &mut dyn Host,
     ) -> Result<()> {
-        let UpdateStatistics { mut columns, partition, engine, .. } = call;
-        columns.iter_mut().for_each(|each| each.column = column_name(&each.column));
-        let held = self.statistics_of(partition.as_ref(), columns.iter().map(|c| &c.column))?;
-        if !columns.is_empty() {
-            let by_column = columns.iter().map(|each| (each.column.clone(), each.clone()));
-            held.0.entry(engine).or_default().extend(by_column);
-            self.report(host, TableChange::StatisticsUpdated { partition, columns });
+        call.columns.iter_mut().for_each(|each| each.column = column_name(&each.column));
+        let held = self
+            .statistics_of(call.partition.as_ref(), call.columns.iter().map(|each| &each.column))?;
+        if !call.columns.is_empty() {
+            let by_column = call.columns.iter().map(|each| (each.column.clone(), each.clone()));
+            held.0.entry(call.engine.clone()).or_default().extend(by_column);
+            self.report(host, TableChange::StatisticsUpdated(call));
         }
         Ok(())
     }

@@ -85,10 +85,6 @@ impl Tables {
         }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.by_name.is_empty()
-    }
-
     pub(crate) fn contains(&self, name: &TableName) -> bool {
         self.by_name.contains_key(name)
     }

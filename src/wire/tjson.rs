@@ -38,6 +38,10 @@ pub(crate) fn decode<T: Wire>(text: &str) -> crate::Result<T> {
 }
 
 pub(crate) fn encode<T: Wire>(value: &T) -> String {
+    encode_as::<(), T>(value)
+}
+
+pub(crate) fn encode_as<Form, T: Wire<Form>>(value: &T) -> String {
     let print_with = |keeps_retained| {
         let mut writer = Writer { keeps_retained, ..Writer::default() };
         value.write(&mut writer);

@@ -1,12 +1,11 @@
-use std::time::SystemTime;
-
 use super::super::peer::{Outcome, Peer};
 use super::dialect::fields;
 use super::{diagnose, distinct, lower_cased, server, tables, unsupported};
+use crate::memory::now;
 use crate::model::{ColumnStatistics, Generation, PartitionStatistics, StatisticsData};
 use crate::protocol::*;
 use crate::wire::methods as thrift;
-use crate::wire::records::{StatisticsOwner, StatisticsUpdate};
+use crate::wire::records::StatisticsUpdate;
 
 fn by_column(mut columns: Vec<ColumnStatistics>) -> Vec<ColumnStatistics> {
     columns.sort_by(|a, b| a.column.cmp(&b.column));
@@ -83,22 +82,7 @@ pub(super) async fn update(peer: &mut Peer<'_>, call: &UpdateStatistics) -> Outc
             "timestamp statistics came with Hive 4; this server keeps them as long statistics",
         );
     }
-    let (db_name, table_name, cat_name) = fields(&call.table);
-    let stats_desc = StatisticsOwner {
-        is_tbl_level: call.partition.is_none(),
-        db_name,
-        table_name,
-        part_name: call.partition.clone(),
-        last_analyzed: SystemTime::UNIX_EPOCH
-            .elapsed()
-            .map_or(0, |since| since.as_secs().cast_signed()),
-        cat_name,
-    };
-    let stats_obj = StatisticsUpdate {
-        stats_desc,
-        stats_obj: call.columns.clone(),
-        engine: Some(call.engine.clone()),
-    };
+    let stats_obj = StatisticsUpdate::new(call, now());
     match call.partition {
         Some(_) => peer.call(thrift::UpdatePartitionStatistics { stats_obj }).await.map(drop),
         None => peer.call(thrift::UpdateTableStatistics { stats_obj }).await.map(drop),

@@ -25,6 +25,21 @@ wire_struct! {
     }
 }
 
+impl StatisticsUpdate {
+    /// `time` is in seconds since the Unix epoch.
+    pub(crate) fn new(update: &crate::protocol::UpdateStatistics, time: i64) -> Self {
+        let stats_desc = StatisticsOwner {
+            is_tbl_level: update.partition.is_none(),
+            db_name: update.table.database().to_owned(),
+            table_name: update.table.table().to_owned(),
+            part_name: update.partition.clone(),
+            last_analyzed: time,
+            cat_name: update.table.catalog().cloned(),
+        };
+        Self { stats_desc, stats_obj: update.columns.clone(), engine: Some(update.engine.clone()) }
+    }
+}
+
 record! {
     ColumnStatistics, requiring [1, 3];
     1 "colName" => column,

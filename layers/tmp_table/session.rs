@@ -1,0 +1,51 @@
+use std::collections::HashMap;
+
+use crate::error::Result;
+use crate::memory::{Change, Host, Outcome, TableChange, Tables};
+use crate::model::{DatabaseName, LockId, TransactionId};
+use crate::protocol::{Operation, Response};
+
+/// What one session holds.
+#[derive(Default)]
+pub(super) struct SessionTables {
+    pub(super) tables: Tables,
+    pub(super) writers: Writers,
+    /// Locks on temporary tables alone, each with its transaction. Their ids are negative, so that
+    /// none is a server's.
+    pub(super) locks: HashMap<LockId, Option<TransactionId>>,
+    pub(super) last_lock: i64,
+}
+
+impl SessionTables {
+    pub(super) fn answer(&mut self, operation: Operation) -> Result<Response> {
+        self.tables.answer(operation, &mut self.writers)
+    }
+
+    pub(super) fn drop_database(&mut self, database: &DatabaseName) {
+        self.tables.drop_database(database, &mut self.writers);
+    }
+}
+
+/// The transactions that were given write ids here, as far as the session has seen them go.
+#[derive(Default)]
+pub(super) struct Writers(pub(super) HashMap<TransactionId, Outcome>);
+
+impl Host for Writers {
+    fn is_session(&self) -> bool {
+        true
+    }
+
+    fn database_location(&self, _: &DatabaseName) -> Result<Option<&str>> {
+        Ok(None)
+    }
+
+    fn outcome(&self, transaction: TransactionId) -> Outcome {
+        self.0.get(&transaction).copied().unwrap_or(Outcome::Open)
+    }
+
+    fn record(&mut self, change: Change) {
+        if let TableChange::WriteIdAllocated { transaction, .. } = change.what {
+            self.0.entry(transaction).or_insert(Outcome::Open);
+        }
+    }
+}
