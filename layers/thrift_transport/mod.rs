@@ -8,6 +8,7 @@ mod message_stream;
 mod peer;
 mod pool;
 mod retry;
+mod security;
 mod settings;
 mod stats;
 
@@ -19,6 +20,8 @@ use tower::Service;
 use tracing::Instrument;
 
 pub(crate) use message_stream::MessageStream;
+pub(crate) use security::read_small_file;
+pub use security::{HttpSettings, KerberosSettings, Protection, Secret, TlsSettings};
 pub use settings::{ThriftProtocol, TransportSettings};
 pub use stats::TransportStats;
 

@@ -1,13 +1,15 @@
 use std::time::Duration;
 
 use super::address::Address;
+use super::security::{Authentication, HttpSettings, KerberosSettings, Secret, TlsSettings};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Longer waits are cut to this, so that adding them to the clock cannot overflow.
 const FOREVER: Duration = Duration::from_secs(10 * 365 * 86_400);
 
 /// How values are encoded. It must match the server; nothing is negotiated.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ThriftProtocol {
     /// Hive's default.
@@ -37,15 +39,22 @@ pub struct TransportSettings {
     pub(super) max_connections: usize,
     pub(super) max_message_size: usize,
     pub(super) batch_size: usize,
+    pub(super) tls: Option<TlsSettings>,
+    pub(super) http: Option<HttpSettings>,
+    pub(super) authentication: Authentication,
 }
 
 impl TransportSettings {
     /// The defaults, for one URI or several separated by commas, such as `thrift://host:9083`.
-    /// The scheme and the port may be left out.
+    /// The scheme and the port may be left out; `http://` and `https://` choose the HTTP transport.
     pub fn new(uris: &str) -> Result<Self> {
+        Self::without_uris().uris(uris)
+    }
+
+    pub(crate) fn without_uris() -> Self {
         let user = std::env::var("HADOOP_USER_NAME").ok().filter(|user| !user.is_empty());
-        Ok(Self {
-            addresses: Address::parse_list(uris)?,
+        Self {
+            addresses: Vec::new(),
             shuffle: false,
             protocol: ThriftProtocol::default(),
             framed: false,
@@ -63,7 +72,46 @@ impl TransportSettings {
             max_connections: 16,
             max_message_size: 1 << 30,
             batch_size: 1000,
-        })
+            tls: None,
+            http: None,
+            authentication: Authentication::default(),
+        }
+    }
+
+    pub(crate) fn has_uris(&self) -> bool {
+        !self.addresses.is_empty()
+    }
+
+    /// Replaces the URIs, and keeps all else.
+    pub fn uris(self, uris: &str) -> Result<Self> {
+        Ok(Self { addresses: Address::parse_list(uris)?, ..self })
+    }
+
+    /// Encrypts connections with TLS.
+    pub fn tls(self, tls: TlsSettings) -> Self {
+        Self { tls: Some(tls), ..self }
+    }
+
+    /// Sends each call as an HTTP request.
+    pub fn http(self, http: HttpSettings) -> Self {
+        Self { http: Some(http), ..self }
+    }
+
+    /// Authenticates with Kerberos, and in no other way.
+    pub fn kerberos(self, kerberos: KerberosSettings) -> Self {
+        Self { authentication: Authentication::Kerberos(kerberos), ..self }
+    }
+
+    /// Authenticates the [`user`](Self::user) with SASL PLAIN, and in no other way. Without TLS
+    /// the password travels in the clear.
+    pub fn password(self, password: Secret) -> Self {
+        Self { authentication: Authentication::Password(password), ..self }
+    }
+
+    /// Authenticates over HTTP with a JSON Web Token, and in no other way. When the server stops
+    /// accepting it, it is fetched again.
+    pub fn jwt(self, token: Secret) -> Self {
+        Self { authentication: Authentication::Jwt(token), ..self }
     }
 
     /// Shuffles the URIs once, to spread clients over servers. By default the first is preferred.
@@ -143,6 +191,12 @@ impl TransportSettings {
     }
 
     pub(super) fn check(&self) -> Result<()> {
+        if self.tls.is_some()
+            || self.http.is_some()
+            || !matches!(self.authentication, Authentication::Unchecked)
+        {
+            return Err(Error::config("this build has no TLS, SASL or HTTP"));
+        }
         let zeros = [
             ("timeout", self.timeout.is_zero()),
             ("connect_timeout", self.connect_timeout.is_zero()),

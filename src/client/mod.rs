@@ -1,6 +1,7 @@
 //! The typed client, its handles, and the builder that stacks the layers.
 
 mod builder;
+mod config;
 mod lock;
 mod methods;
 mod order;
@@ -15,15 +16,14 @@ use tower::Service;
 use tracing::Instrument;
 
 pub use builder::ClientBuilder;
+pub use config::Config;
 pub use lock::{LockGuard, LockOptions};
 pub use order::{Entry, LayerKind, Order};
 pub use partition_stream::PartitionStream;
 pub use session::{Query, Session};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::layers::{
-    CacheStats, LocalCacheLayer, ThriftTransport, TransportSettings, TransportStats,
-};
+use crate::layers::{CacheStats, LocalCacheLayer, ThriftTransport, TransportStats};
 use crate::protocol::{
     Call, Context, MetaService, Request, Response, ResponseFuture, SharedService,
 };
@@ -59,9 +59,12 @@ impl MetaStoreClient {
     /// Builds the default stack over one URI or several separated by commas, and checks that a
     /// server answers.
     pub async fn connect(uris: &str) -> Result<Self> {
-        let client = Self::builder().build(ThriftTransport::new(TransportSettings::new(uris)?)?)?;
-        client.server_info().await.map_err(|error| error.with_operation("connect", None))?;
-        Ok(client)
+        Config::new(uris)?.connect().await
+    }
+
+    /// Connects as `hive-site.xml` says: see [`Config::from_file`].
+    pub async fn from_hive_site(path: impl AsRef<std::path::Path>) -> Result<Self> {
+        Config::from_file(path)?.connect().await
     }
 
     /// Wraps a service that you composed, adding no layer.

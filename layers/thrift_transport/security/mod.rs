@@ -1,0 +1,34 @@
+//! What lies between the socket and the messages: TLS, then SASL or HTTP.
+
+mod secret;
+mod settings;
+
+use std::io::Read;
+use std::path::Path;
+
+pub use secret::Secret;
+pub(super) use settings::Authentication;
+pub use settings::{HttpSettings, KerberosSettings, Protection, TlsSettings};
+
+use crate::error::{Error, ErrorKind, Result};
+
+const MAX_FILE_SIZE: u64 = 16 << 20;
+
+/// Reads a configuration file, certificate or token.
+pub(crate) fn read_small_file(path: &Path) -> Result<Vec<u8>> {
+    let read = || {
+        // Opening a pipe, or reading a device, may never end.
+        if !path.metadata()?.is_file() {
+            return Err(std::io::Error::other("it is not a regular file"));
+        }
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_FILE_SIZE {
+            return Err(std::io::Error::other("it is longer than 16 MiB"));
+        }
+        Ok(bytes)
+    };
+    read().map_err(|error| {
+        Error::new(ErrorKind::Config, format!("cannot read {}: {error}", path.display()))
+    })
+}

@@ -1,0 +1,137 @@
+//! What a caller can ask for. These exist in every build, so that a missing feature is an error and not a downgrade.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::Secret;
+
+/// Whom to trust, and with which certificate to answer. Needs the feature `tls`.
+///
+/// The default trusts the system's roots. The server's name is always verified.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct TlsSettings {
+    pub(super) ca_file: Option<PathBuf>,
+    pub(super) client_files: Option<(PathBuf, PathBuf)>,
+    pub(super) server_name: Option<String>,
+}
+
+impl TlsSettings {
+    /// Trusts the certificates in this PEM file instead of the system's.
+    pub fn ca_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { ca_file: Some(path.into()), ..self }
+    }
+
+    /// Presents the chain in one PEM file with the unencrypted key in another, or the same.
+    pub fn client_certificate(self, chain: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self { client_files: Some((chain.into(), key.into())), ..self }
+    }
+
+    /// Expects this name in the server's certificate instead of the URI's host.
+    pub fn server_name(self, name: impl Into<String>) -> Self {
+        Self { server_name: Some(name.into()), ..self }
+    }
+}
+
+/// What Kerberos does for the calls on a connection. Hadoop calls it `hadoop.rpc.protection`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Protection {
+    /// Both sides prove who they are, and calls travel in the clear: `auth`.
+    #[default]
+    Authentication,
+    /// Calls are signed: `auth-int`.
+    Integrity,
+    /// Calls are signed and encrypted: `auth-conf`.
+    Privacy,
+}
+
+impl fmt::Display for Protection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Authentication => "authentication",
+            Self::Integrity => "integrity",
+            Self::Privacy => "privacy",
+        })
+    }
+}
+
+/// Who the server is to Kerberos, and where our tickets come from. Needs the feature `kerberos`.
+///
+/// By default they come from the ticket cache that `kinit` fills.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct KerberosSettings {
+    pub(super) server_principal: String,
+    pub(super) protection: Protection,
+    pub(super) client_principal: Option<String>,
+    pub(super) keytab: Option<PathBuf>,
+    pub(super) ticket_cache: Option<String>,
+}
+
+impl KerberosSettings {
+    /// Takes the server's principal, such as `hive/_HOST@EXAMPLE.COM`. `_HOST` stands for each URI's host.
+    pub fn new(server_principal: impl Into<String>) -> Self {
+        Self {
+            server_principal: server_principal.into(),
+            protection: Protection::default(),
+            client_principal: None,
+            keytab: None,
+            ticket_cache: None,
+        }
+    }
+
+    /// Sets the least protection to accept. The strongest that the server offers is used.
+    pub fn protection(self, protection: Protection) -> Self {
+        Self { protection, ..self }
+    }
+
+    /// Gets tickets with this keytab whenever they are needed.
+    pub fn keytab(self, path: impl Into<PathBuf>) -> Self {
+        Self { keytab: Some(path.into()), ..self }
+    }
+
+    /// Sets who we are; by default the owner of the ticket cache, or the first in the keytab.
+    pub fn client_principal(self, principal: impl Into<String>) -> Self {
+        Self { client_principal: Some(principal.into()), ..self }
+    }
+
+    /// Uses this ticket cache, named as in `KRB5CCNAME`.
+    pub fn ticket_cache(self, name: impl Into<String>) -> Self {
+        Self { ticket_cache: Some(name.into()), ..self }
+    }
+}
+
+/// Hive 4's HTTP transport. Needs the feature `http`.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct HttpSettings {
+    pub(super) path: Option<String>,
+    pub(super) headers: Vec<(String, Secret)>,
+}
+
+impl HttpSettings {
+    /// Sets the path for URIs that have none; `metastore` by default.
+    pub fn path(self, path: impl Into<String>) -> Self {
+        Self { path: Some(path.into()), ..self }
+    }
+
+    /// Adds a header to every request. Its value is treated as a secret.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), Secret::new(value)));
+        self
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(in super::super) enum Authentication {
+    /// The server takes our word for the user's name.
+    #[default]
+    Unchecked,
+    Password(Secret),
+    Kerberos(KerberosSettings),
+    Jwt(Secret),
+}

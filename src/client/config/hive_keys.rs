@@ -1,0 +1,257 @@
+//! What Hive's keys mean for us. Keys that begin with `hms.` are ours, for what Hive has no key for.
+
+use std::time::Duration;
+
+use super::properties::{Properties, Value};
+use super::{Config, SetIf, units};
+use crate::error::{Error, Result};
+use crate::layers::{
+    CacheSettings, HttpSettings, KerberosSettings, Protection, Secret, ThriftProtocol, TlsSettings,
+    TransportSettings,
+};
+use crate::model::CatalogName;
+use crate::protocol::Capabilities;
+
+pub(super) fn read(properties: &Properties<'_>) -> Result<Config> {
+    let keys = Keys(properties);
+    keys.refuse_discovery()?;
+    let capabilities = keys.text("client.capabilities")?.unwrap_or_default();
+    Ok(Config {
+        transport: keys.authenticate(keys.transport()?)?,
+        cache: CacheSettings::default()
+            .set_if(keys.parse("hms.cache.max.bytes", units::size)?, CacheSettings::max_bytes)
+            .set_if(keys.parse("hms.cache.ttl", units::duration)?, CacheSettings::ttl)
+            .set_if(
+                keys.parse("hms.cache.max.staleness", units::duration)?,
+                CacheSettings::max_staleness,
+            ),
+        default_catalog: keys.text("catalog.default")?.map(CatalogName::new),
+        capabilities: Capabilities::new(capabilities.split(is_separator)),
+        source: None,
+    })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum AuthMode {
+    NoSasl,
+    Plain,
+    Jwt,
+    Kerberos,
+}
+
+struct Keys<'a>(&'a Properties<'a>);
+
+impl Keys<'_> {
+    /// Looks under `metastore.KEY`, then under its older spelling.
+    fn get(&self, key: &str) -> Result<Option<Value<'_>>> {
+        let older = match key {
+            _ if key.starts_with("hms.") || key.starts_with("hadoop.") => return self.0.get(key),
+            "thrift.uris" => "hive.metastore.uris",
+            "thrift.uri.selection" => "hive.metastore.uri.selection",
+            "thrift.client.max.message.size" => "hive.thrift.client.max.message.size",
+            _ => &format!("hive.metastore.{key}"),
+        };
+        self.0
+            .get(&format!("metastore.{key}"))?
+            .map_or_else(|| self.0.get(older), |new| Ok(Some(new)))
+    }
+
+    fn text(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.get(key)?.map(|value| value.text))
+    }
+
+    fn parse<T>(
+        &self,
+        key: &str,
+        parse: impl Fn(&str) -> Result<T, &'static str>,
+    ) -> Result<Option<T>> {
+        self.get(key)?.map(|value| value.parse(parse)).transpose()
+    }
+
+    fn is_on(&self, key: &str) -> Result<bool> {
+        Ok(self.parse(key, boolean)? == Some(true))
+    }
+
+    /// Without this the ZooKeeper ensemble would be taken for the metastore.
+    fn refuse_discovery(&self) -> Result<()> {
+        for key in ["service.discovery.mode", "uri.resolver"] {
+            if let Some(value) = self.get(key)? {
+                return Err(value.error(
+                    "discovering servers is not supported; remove this key, and list them in hive.metastore.uris",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn transport(&self) -> Result<TransportSettings> {
+        use TransportSettings as Settings;
+        let mut settings = Settings::without_uris();
+        let uris = self.get("thrift.uris")?;
+        if let Some(uris) = &uris {
+            settings = settings.uris(&uris.text).map_err(|error| uris.error(error.message()))?;
+        }
+        let uris = uris.map(|uris| uris.text.to_ascii_lowercase()).unwrap_or_default();
+        let is_compact = self.is_on("thrift.compact.protocol.enabled")?;
+        // Hive counts passes over the URIs for a connection, and further tries for a call.
+        let passes = self.parse("connect.retries", count)?.map(|passes| passes.saturating_sub(1));
+        Ok(settings
+            .shuffle(self.parse("thrift.uri.selection", is_random)?.unwrap_or(true))
+            .protocol(if is_compact { ThriftProtocol::Compact } else { ThriftProtocol::Binary })
+            .framed(self.is_on("thrift.framed.transport.enabled")?)
+            .set_if(self.parse("execute.setugi", boolean)?, Settings::set_ugi)
+            .set_if(self.parse("client.socket.timeout", time_limit)?, Settings::timeout)
+            .set_if(self.parse("client.connection.timeout", time_limit)?, Settings::connect_timeout)
+            .set_if(
+                self.parse("client.socket.lifetime", time_limit)?,
+                Settings::connection_lifetime,
+            )
+            .set_if(
+                self.parse("client.connect.retry.delay", units::duration)?,
+                Settings::retry_delay,
+            )
+            .set_if(passes.max(self.parse("failure.retries", count)?), Settings::retries)
+            .set_if(
+                self.parse("thrift.client.max.message.size", size_limit)?.flatten(),
+                Settings::max_message_size,
+            )
+            .set_if(self.tls(uris.contains("https://"))?, Settings::tls)
+            .set_if(
+                self.http(uris.contains("http://") || uris.contains("https://"))?,
+                Settings::http,
+            ))
+    }
+
+    fn tls(&self, is_in_uri: bool) -> Result<Option<TlsSettings>> {
+        let (ca_file, name) = (self.text("hms.tls.ca.file")?, self.text("hms.tls.server.name")?);
+        let client = match (self.text("hms.tls.certificate.file")?, self.get("hms.tls.key.file")?) {
+            (None, Some(key)) => return Err(key.error("needs hms.tls.certificate.file")),
+            (chain, key) => chain.map(|chain| (chain.clone(), key.map_or(chain, |key| key.text))),
+        };
+        let is_implied = is_in_uri || ca_file.is_some() || name.is_some() || client.is_some();
+        if !self.is_on("use.SSL")? && !self.is_on("use.ssl")? && !is_implied {
+            return Ok(None);
+        }
+        let ca_file = if ca_file.is_some() { ca_file } else { self.text("truststore.path")? };
+        let tls = TlsSettings::default()
+            .set_if(ca_file, TlsSettings::ca_file)
+            .set_if(name, TlsSettings::server_name)
+            .set_if(client, |tls, (chain, key)| tls.client_certificate(chain, key));
+        Ok(Some(tls))
+    }
+
+    fn http(&self, is_in_uri: bool) -> Result<Option<HttpSettings>> {
+        if self.parse("client.thrift.transport.mode", is_http)? != Some(true) && !is_in_uri {
+            return Ok(None);
+        }
+        // Hive's client reads the server's key alone.
+        let path = self.text("server.thrift.http.path")?.or(self.text("client.thrift.http.path")?);
+        let mut http = HttpSettings::default().set_if(path, HttpSettings::path);
+        if let Some(headers) = self.get("client.http.additional.headers")? {
+            for header in headers.text.split(',').filter(|header| !header.trim().is_empty()) {
+                let (name, value) = header
+                    .split_once('=')
+                    .ok_or_else(|| headers.error("write the headers as NAME=VALUE,NAME=VALUE"))?;
+                http = http.header(name.trim(), value.trim());
+            }
+        }
+        Ok(Some(http))
+    }
+
+    fn authenticate(&self, settings: TransportSettings) -> Result<TransportSettings> {
+        let secret = |key, variable| {
+            let file = self.text(key)?;
+            Ok::<_, Error>(file.map_or_else(|| Secret::from_env(variable), Secret::from_file))
+        };
+        let settings =
+            settings.set_if(self.text("client.plain.username")?, TransportSettings::user);
+        let has_sasl = self.is_on("sasl.enabled")?;
+        Ok(match self.parse("client.auth.mode", auth_mode)?.unwrap_or(AuthMode::NoSasl) {
+            AuthMode::Plain => settings.password(secret("hms.password.file", "HMS_PASSWORD")?),
+            AuthMode::Jwt => settings.jwt(secret("hms.jwt.file", "HMS_JWT")?),
+            AuthMode::Kerberos => settings.kerberos(self.kerberos("client.auth.mode")?),
+            AuthMode::NoSasl if has_sasl => settings.kerberos(self.kerberos("sasl.enabled")?),
+            AuthMode::NoSasl => settings,
+        })
+    }
+
+    /// `switch` is the key that asked for Kerberos.
+    fn kerberos(&self, switch: &str) -> Result<KerberosSettings> {
+        let refuse = |why: &str| match self.get(switch) {
+            Ok(Some(switch)) => switch.error(why),
+            _ => Error::config(why),
+        };
+        if let Some(signature) = self.get("token.signature")? {
+            return Err(signature
+                .error("delegation tokens are not supported; remove this key, and use a ticket or a keytab"));
+        }
+        if (self.0.environment)("HADOOP_PROXY_USER").is_some_and(|user| !user.is_empty()) {
+            return Err(refuse(
+                "acting as HADOOP_PROXY_USER needs delegation tokens, which are not supported; unset it",
+            ));
+        }
+        let principal = self.text("kerberos.principal")?.ok_or_else(|| {
+            refuse("Kerberos needs the server's principal in hive.metastore.kerberos.principal")
+        })?;
+        Ok(KerberosSettings::new(principal)
+            .set_if(
+                self.parse("hadoop.rpc.protection", least_protection)?,
+                KerberosSettings::protection,
+            )
+            .set_if(self.text("hms.kerberos.keytab")?, KerberosSettings::keytab)
+            .set_if(self.text("hms.kerberos.client.principal")?, KerberosSettings::client_principal)
+            .set_if(self.text("hms.kerberos.ticket.cache")?, KerberosSettings::ticket_cache))
+    }
+}
+
+fn is_separator(c: char) -> bool {
+    c == ',' || c.is_whitespace()
+}
+
+fn one_of<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
+    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, value)| *value)
+}
+
+fn boolean(text: &str) -> Result<bool, &'static str> {
+    one_of(text, &[("true", true), ("false", false)]).ok_or("is neither true nor false")
+}
+
+fn is_random(text: &str) -> Result<bool, &'static str> {
+    one_of(text, &[("random", true), ("sequential", false)])
+        .ok_or("is neither RANDOM nor SEQUENTIAL")
+}
+
+fn is_http(text: &str) -> Result<bool, &'static str> {
+    one_of(text, &[("http", true), ("binary", false)]).ok_or("is neither binary nor http")
+}
+
+fn auth_mode(text: &str) -> Result<AuthMode, &'static str> {
+    use AuthMode::*;
+    one_of(text, &[("nosasl", NoSasl), ("plain", Plain), ("jwt", Jwt), ("kerberos", Kerberos)])
+        .ok_or("is not supported; the modes are NOSASL, PLAIN, JWT and KERBEROS")
+}
+
+fn least_protection(list: &str) -> Result<Protection, &'static str> {
+    use Protection::*;
+    let choices =
+        [("authentication", Authentication), ("integrity", Integrity), ("privacy", Privacy)];
+    let names = list.split(is_separator).filter(|name| !name.is_empty());
+    // An unknown name is `None`, which is less than any other.
+    let least = names.map(|name| one_of(name, &choices)).min().flatten();
+    least.ok_or("is not a list of authentication, integrity and privacy")
+}
+
+fn count(text: &str) -> Result<u32, &'static str> {
+    text.parse().map_err(|_| "is not a whole number from 0 to 4294967295")
+}
+
+/// Zero means no limit.
+fn time_limit(text: &str) -> Result<Duration, &'static str> {
+    units::duration(text).map(|limit| if limit.is_zero() { Duration::MAX } else { limit })
+}
+
+/// 0 and -1 leave the default.
+fn size_limit(text: &str) -> Result<Option<usize>, &'static str> {
+    let bytes = if matches!(text, "-1" | "-1b") { 0 } else { units::size(text)? };
+    Ok((bytes > 0).then(|| usize::try_from(bytes).unwrap_or(usize::MAX)))
+}

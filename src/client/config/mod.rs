@@ -1,0 +1,160 @@
+//! A client's settings, from Hive's files or through serde.
+
+mod hive_keys;
+mod properties;
+#[cfg(test)]
+mod tests;
+mod typed;
+mod units;
+mod variables;
+mod xml;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use self::properties::Properties;
+use super::{ClientBuilder, MetaStoreClient};
+use crate::error::{Error, Result};
+use crate::layers::{CacheSettings, ThriftTransport, TransportSettings};
+use crate::model::CatalogName;
+use crate::protocol::Capabilities;
+
+/// Looks up an environment variable. Tests bring their own.
+type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+fn process_environment(name: &str) -> Option<String> {
+    std::env::var(name).ok()
+}
+
+/// Everything that a file can say about a client: transport, security, cache, default catalog and capabilities.
+///
+/// It loads from Hive's own files, or with serde from a part of your engine's configuration:
+///
+/// ```
+/// let config: hms_stack::Config = serde_json::from_str(r#"{
+///     "uris": "thrift://one:9083,thrift://two:9083",
+///     "timeout": "30s",
+///     "cache": { "max_bytes": "1GiB" },
+///     "kerberos": { "server_principal": "hive/_HOST@EXAMPLE.COM", "protection": "privacy" }
+/// }"#)?;
+/// # Ok::<_, serde_json::Error>(())
+/// ```
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "typed::Document")]
+#[must_use]
+pub struct Config {
+    transport: TransportSettings,
+    cache: CacheSettings,
+    default_catalog: Option<CatalogName>,
+    capabilities: Capabilities,
+    /// The file or directory that was read, to be named if it gave no URI.
+    source: Option<PathBuf>,
+}
+
+impl Config {
+    /// The defaults, for one URI or several separated by commas.
+    pub fn new(uris: &str) -> Result<Self> {
+        TransportSettings::new(uris).map(Self::from)
+    }
+
+    /// Reads `hive-site.xml` or `metastore-site.xml`, or both from a directory, over the
+    /// `core-site.xml` that lies beside them or in `HADOOP_CONF_DIR`.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load(path.as_ref(), &process_environment)
+    }
+
+    /// Reads the directory that `HIVE_CONF_DIR` names. Failing that it tries `METASTORE_CONF_DIR`,
+    /// then `conf` under `HIVE_HOME` or `METASTORE_HOME`.
+    pub fn from_env() -> Result<Self> {
+        Self::find(&process_environment)
+    }
+
+    fn find(environment: Environment<'_>) -> Result<Self> {
+        let places = [
+            ("HIVE_CONF_DIR", ""),
+            ("METASTORE_CONF_DIR", ""),
+            ("HIVE_HOME", "conf"),
+            ("METASTORE_HOME", "conf"),
+        ];
+        let directory = properties::directories(places, environment).next().ok_or_else(|| {
+            Error::config("set HIVE_CONF_DIR to the directory that holds hive-site.xml")
+        })?;
+        Self::load(&directory, environment)
+    }
+
+    fn load(path: &Path, environment: Environment<'_>) -> Result<Self> {
+        let config = hive_keys::read(&Properties::load(path, environment)?)?;
+        Ok(Self { source: Some(path.to_owned()), ..config })
+    }
+
+    /// Replaces the URIs, and keeps all else.
+    pub fn uris(self, uris: &str) -> Result<Self> {
+        Ok(Self { transport: self.transport.uris(uris)?, ..self })
+    }
+
+    /// Replaces the [timeout](TransportSettings::timeout).
+    pub fn timeout(self, timeout: Duration) -> Self {
+        self.map_transport(|transport| transport.timeout(timeout))
+    }
+
+    /// Changes any setting of the transport, for example to add a secret that no file should hold.
+    pub fn map_transport(
+        self,
+        change: impl FnOnce(TransportSettings) -> TransportSettings,
+    ) -> Self {
+        Self { transport: change(self.transport), ..self }
+    }
+
+    /// The settings for a [`ThriftTransport`]. Fails if no URI was given.
+    pub fn transport(&self) -> Result<TransportSettings> {
+        match &self.source {
+            _ if self.transport.has_uris() => Ok(self.transport.clone()),
+            Some(source) => Err(Error::config(format!(
+                "{}: no metastore URI is given; set hive.metastore.uris",
+                source.display()
+            ))),
+            None => Err(Error::config("no metastore URI is given; set uris")),
+        }
+    }
+
+    /// A builder with the cache, default catalog and capabilities set, to which to add hooks and layers.
+    pub fn builder(&self) -> ClientBuilder {
+        let builder = ClientBuilder::default()
+            .cache(self.cache.clone())
+            .capabilities(self.capabilities.clone());
+        self.default_catalog.iter().cloned().fold(builder, ClientBuilder::default_catalog)
+    }
+
+    /// Builds the default stack, and checks that a server answers.
+    pub async fn connect(&self) -> Result<MetaStoreClient> {
+        let client = self.builder().build(ThriftTransport::new(self.transport()?)?)?;
+        client.server_info().await.map_err(|error| error.with_operation("connect", None))?;
+        Ok(client)
+    }
+}
+
+impl From<TransportSettings> for Config {
+    fn from(transport: TransportSettings) -> Self {
+        Self {
+            transport,
+            cache: CacheSettings::default(),
+            default_catalog: None,
+            capabilities: Capabilities::default(),
+            source: None,
+        }
+    }
+}
+
+/// Lets a builder's setter be called for a value that may be absent.
+trait SetIf: Sized {
+    fn set_if<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
+        match value {
+            Some(value) => set(self, value),
+            None => self,
+        }
+    }
+}
+
+impl<B> SetIf for B {}
