@@ -1,5 +1,7 @@
 //! Helpers for unit tests.
 
+pub(crate) mod probe;
+
 use proptest::test_runner::{Config, RngSeed};
 
 /// Runs the same `cases` every time, and leaves no files behind.

@@ -1,0 +1,120 @@
+use super::filter_hook::MockFilterHook;
+use super::*;
+
+#[tokio::test]
+async fn post_get_copies_only_to_edit_and_runs_before_the_filter() {
+    let stored = Arc::new(table(T).build().unwrap());
+    for edits in [false, true] {
+        let (mut hook, mut filter, mut order) = (MockMetaHook::new(), MockFilterHook::new(), Sequence::new());
+        let mut expect_post_get = |order: &mut Sequence| {
+            hook.expect_post_get_table().once().in_sequence(order).returning(move |table, _| {
+                if edits {
+                    Arc::make_mut(table).parameters.insert("version", "9");
+                }
+                Ok(())
+            });
+        };
+        expect_post_get(&mut order);
+        filter.expect_shows_table().once().in_sequence(&mut order).returning(|_, _| Ok(true));
+        expect_post_get(&mut order);
+        filter.expect_filter_tables().once().in_sequence(&mut order).returning(|all, _| Ok(all));
+        let shared = stored.clone();
+        let server = tower::service_fn(move |request: Request| {
+            std::future::ready(Result::<_>::Ok(match request.operation {
+                Operation::GetTable(_) => Response::GetTable(shared.clone()),
+                _ => Response::GetTables([shared.clone()].into()),
+            }))
+        });
+        let client = MetaStoreClient::new(HookLayer::new().hook(hook).filter(filter).layer(server));
+        let one = client.get_table(T).await.unwrap();
+        for seen in [one, client.get_tables("default", ["t"]).await.unwrap()[0].clone()] {
+            assert_eq!(Arc::ptr_eq(&seen, &stored), !edits);
+            assert_eq!(seen.parameters.get("version"), Some(if edits { "9" } else { "0" }));
+        }
+        assert_eq!(stored.parameters.get("version"), Some("0"));
+    }
+}
+
+/// Hides whatever is called `secret`, and the partition `day=2`.
+struct Secrets;
+
+fn without<T: Clone>(all: &[T], hidden: impl Fn(&T) -> bool) -> Result<List<T>> {
+    Ok(all.iter().filter(|one| !hidden(one)).cloned().collect())
+}
+
+#[async_trait]
+impl FilterHook for Secrets {
+    async fn filter_catalog_names(&self, names: List<String>, _: &Context) -> Result<List<String>> {
+        without(&names, |name| name == "secret")
+    }
+
+    async fn filter_database_names(&self, catalog: &CatalogName, names: List<String>, context: &Context) -> Result<List<String>> {
+        assert_eq!(catalog.as_str(), "hive");
+        self.filter_catalog_names(names, context).await
+    }
+
+    async fn filter_table_names(&self, database: &DatabaseName, names: List<String>, context: &Context) -> Result<List<String>> {
+        self.filter_database_names(database.catalog().unwrap(), names, context).await
+    }
+
+    async fn filter_partition_names(&self, _: &TableName, names: List<PartitionName>, _: &Context) -> Result<List<PartitionName>> {
+        without(&names, |name| name.as_str() == "day=2")
+    }
+
+    async fn filter_partitions(&self, all: List<Arc<Partition>>, _: &Context) -> Result<List<Arc<Partition>>> {
+        without(&all, |partition| partition.values == ["2"])
+    }
+}
+
+#[tokio::test]
+async fn the_filter_covers_every_read_that_it_should() {
+    let (client, probe) = with(HookLayer::new().filter(Secrets)).await;
+    let (secret, in_secret, all) = (("default", "secret"), ("secret", "t"), PartitionSelector::default);
+    client.create_catalog(Catalog::new("secret", "file:/secret")).await.unwrap();
+    client.create_database(Database::new("secret")).await.unwrap();
+    create_partitioned(&client, secret).await;
+    create_partitioned(&client, in_secret).await;
+
+    assert_eq!(*client.list_catalogs().await.unwrap(), ["hive"]);
+    assert_eq!(*client.list_databases().await.unwrap(), ["default"]);
+    assert_eq!(*client.list_tables("default").await.unwrap(), ["t"]);
+    assert_eq!(client.get_tables("default", ["secret", "t"]).await.unwrap().len(), 1);
+    assert_eq!(*client.list_partition_names(T, all()).await.unwrap(), *days(&["1", "3"]));
+    assert_eq!(client.list_partitions(T, all()).await.unwrap().len(), 2);
+    assert_eq!(client.get_partitions(T, days(&["1", "2"])).await.unwrap().len(), 1);
+    assert_eq!(client.count_partitions(T, all()).await.unwrap(), 3);
+    client.get_catalog("hive").await.unwrap();
+    client.get_database("default").await.unwrap();
+    client.get_partition(T, ["1"]).await.unwrap();
+
+    let hidden = async || {
+        [
+            client.get_table(secret).await.unwrap_err(),
+            client.get_partition(T, ["2"]).await.unwrap_err(),
+            client.get_database("secret").await.unwrap_err(),
+            client.get_catalog("secret").await.unwrap_err(),
+        ]
+        .map(|error| error.kind())
+    };
+    assert_eq!(hidden().await, [ErrorKind::NotFound; 4]);
+    probe.calls();
+    for table in [secret, in_secret] {
+        assert_eq!(kind(client.get_partitions(table, days(&["1"])).await), ErrorKind::NotFound);
+    }
+    assert_eq!(probe.calls(), NO_CALLS);
+
+    client.drop_partitions(T, days(&["1", "2"])).await.unwrap();
+    let stored = client.get_table(T).await.unwrap();
+    let again = ["1", "2"].map(|day| stored.new_partition([day]));
+    assert_eq!(client.add_partitions(T, again).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_filter_that_fails_after_a_write_says_that_the_write_stands() {
+    let mut filter = MockFilterHook::new();
+    filter.expect_filter_partitions().returning(|_, _| Err(refusal("down")));
+    let (client, probe) = with(HookLayer::new().filter(filter)).await;
+    let partition = probe.elsewhere().get_table(T).await.unwrap().new_partition(["4"]);
+    assert_eq!(kind(client.add_partitions(T, [partition]).await), ErrorKind::CommitHookFailed);
+    assert_eq!(kind(client.get_partition(T, ["4"]).await), ErrorKind::Refused);
+}
