@@ -95,7 +95,7 @@ impl Run {
                 self.step("filter-partitions");
                 if filter.filter_partitions([one.clone()].into(), context).await?.is_empty() {
                     return Err(Error::not_found(format!(
-                        "partition {:?} of {}",
+                        "the partition {:?} of {}",
                         one.values, one.table
                     )));
                 }
@@ -120,5 +120,5 @@ impl Run {
 }
 
 fn shown(passes: bool, kind: &str, name: &impl Display) -> Result<()> {
-    if passes { Ok(()) } else { Err(Error::not_found(format_args!("{kind} {name}"))) }
+    if passes { Ok(()) } else { Err(Error::not_found(format_args!("the {kind} {name}"))) }
 }

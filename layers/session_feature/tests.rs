@@ -123,15 +123,23 @@ async fn reads_of_a_table_carry_its_snapshot_and_nothing_else_does() {
     probe.elsewhere().create_table(table(U).build().unwrap()).await.unwrap();
     query.set_write_ids(ValidWriteIds::new(T, 5));
     let watermarks = || -> Vec<_> {
-        let watermark = |request: &Request| request.context.write_ids().map(|ids| ids.high_watermark);
-        probe.requests().iter().map(|request| (request.operation.name(), watermark(request))).collect()
+        let watermark =
+            |request: &Request| request.context.write_ids().map(|ids| ids.high_watermark);
+        probe
+            .requests()
+            .iter()
+            .map(|request| (request.operation.name(), watermark(request)))
+            .collect()
     };
     let both = query.get_tables("default", ["u", "t", "T"]).await.unwrap();
     assert_eq!(watermarks(), [("get-tables", None), ("get-table", Some(5))]);
     assert_eq!(*both, [query.get_table(T).await.unwrap(), query.get_table(U).await.unwrap()]);
 
     let named = TableName::from(T).in_catalog("hive");
-    query.execute(GetPartitionStatistics::new(named, days(&["1"]), ["a".to_owned()])).await.unwrap();
+    query
+        .execute(GetPartitionStatistics::new(named, days(&["1"]), ["a".to_owned()]))
+        .await
+        .unwrap();
     query.bypassing_caches().get_partition(T, ["1"]).await.unwrap();
     query.drop_partitions(T, days(&["1"])).await.unwrap();
     query.set_write_ids(ValidWriteIds::new(T, 6));

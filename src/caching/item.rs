@@ -124,11 +124,12 @@ impl Item {
             (Self::Table(table), _) => Ok(Response::GetTable(table)),
             (Self::Partition(partition, _), _) => Ok(Response::GetPartition(partition)),
             (Self::Absent(Some(error)), _) => Err(error),
-            (_, Operation::GetPartition(get)) => {
-                Err(Error::not_found(format_args!("partition {:?} of {}", get.values, get.table)))
-            }
+            (_, Operation::GetPartition(get)) => Err(Error::not_found(format_args!(
+                "the partition {:?} of {}",
+                get.values, get.table
+            ))),
             _ => Err(Error::not_found(format_args!(
-                "table {}",
+                "the table {}",
                 operation.target().label().unwrap_or_default()
             ))),
         }

@@ -131,7 +131,11 @@ pub(crate) async fn version(client: &MetaStoreClient, name: (&str, &str)) -> u32
     client.get_table(name).await.unwrap().parameters.get("version").unwrap().parse().unwrap()
 }
 
-pub(crate) async fn set_version(client: &MetaStoreClient, name: (&str, &str), to: u32) -> Result<()> {
+pub(crate) async fn set_version(
+    client: &MetaStoreClient,
+    name: (&str, &str),
+    to: u32,
+) -> Result<()> {
     client.update_table(name, |table| table.parameters.insert("version", to.to_string())).await
 }
 

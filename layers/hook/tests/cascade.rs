@@ -1,9 +1,13 @@
 use super::*;
 
 /// Creates the database `d` with these tables, and returns a client with a logging hook on all but `plain`.
-async fn database(tables: &[&str], failing: &'static [&'static str]) -> (MetaStoreClient, Probe, Log) {
+async fn database(
+    tables: &[&str],
+    failing: &'static [&'static str],
+) -> (MetaStoreClient, Probe, Log) {
     let (hook, log) = logging(failing);
-    let (client, probe) = with(HookLayer::new().hook_where(|table| table.name.table() != "plain", hook)).await;
+    let (client, probe) =
+        with(HookLayer::new().hook_where(|table| table.name.table() != "plain", hook)).await;
     probe.elsewhere().create_database(Database::new("d")).await.unwrap();
     for name in tables {
         let mut table = table(("d", name)).build().unwrap();
@@ -26,7 +30,8 @@ async fn views_go_first_and_then_the_tables_in_one_call() {
     probe.calls();
     client.execute(cascade("d")).await.unwrap();
     assert_eq!(*log.lock(), ["pre view", "commit view", "pre a", "pre b", "commit a", "commit b"]);
-    let writes: Vec<_> = probe.calls().into_iter().filter(|name| name.starts_with("drop")).collect();
+    let writes: Vec<_> =
+        probe.calls().into_iter().filter(|name| name.starts_with("drop")).collect();
     assert_eq!(writes, ["drop-table", "drop-database"]);
     assert_eq!(kind(client.execute(cascade("d")).await), ErrorKind::NotFound);
     client.execute(cascade("d").if_exists(true)).await.unwrap();
@@ -52,7 +57,8 @@ async fn a_failure_closes_every_hook() {
 #[tokio::test]
 async fn a_large_database_goes_table_by_table() {
     let names: Vec<_> = (0..301).map(|n| format!("t{n:03}")).collect();
-    let (client, _, log) = database(&names.iter().map(String::as_str).collect::<Vec<_>>(), &[]).await;
+    let (client, _, log) =
+        database(&names.iter().map(String::as_str).collect::<Vec<_>>(), &[]).await;
     client.execute(cascade("d")).await.unwrap();
     let expected = names.iter().flat_map(|name| [format!("pre {name}"), format!("commit {name}")]);
     assert_eq!(*log.lock(), expected.collect::<Vec<_>>());

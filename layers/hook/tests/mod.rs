@@ -41,7 +41,11 @@ fn logging(failing: &'static [&'static str]) -> (MockMetaHook, Log) {
         move |table: &Table| {
             let line = format!("{callback} {}", table.name.table());
             log.lock().push(line.clone());
-            if failing.iter().any(|start| line.starts_with(start)) { Err(refusal(callback)) } else { Ok(()) }
+            if failing.iter().any(|start| line.starts_with(start)) {
+                Err(refusal(callback))
+            } else {
+                Ok(())
+            }
         }
     };
     let mut hook = MockMetaHook::new();
@@ -72,14 +76,19 @@ async fn the_first_rule_that_gives_a_hook_wins() {
         Some(_) => Err(refusal("unknown handler")),
         None => Ok(None),
     };
-    let (client, probe) = with(HookLayer::new().storage_handler("Kudu", handler).loader(broken)).await;
-    let handled = |name, class| table(("default", name)).parameter("storage_handler", class).build().unwrap();
+    let (client, probe) =
+        with(HookLayer::new().storage_handler("Kudu", handler).loader(broken)).await;
+    let handled =
+        |name, class| table(("default", name)).parameter("storage_handler", class).build().unwrap();
     client.create_table(table(U).build().unwrap()).await.unwrap();
     client.create_table(handled("kudu", "Kudu")).await.unwrap();
     assert_eq!(*log.lock(), ["pre kudu", "commit kudu"]);
 
     probe.calls();
-    assert_eq!(client.create_table(handled("odd", "Odd")).await.unwrap_err().message(), "unknown handler");
+    assert_eq!(
+        client.create_table(handled("odd", "Odd")).await.unwrap_err().message(),
+        "unknown handler"
+    );
     assert_eq!(probe.calls(), NO_CALLS);
     probe.elsewhere().create_table(handled("odd", "Odd")).await.unwrap();
     assert_eq!(kind(client.get_table(("default", "odd")).await), ErrorKind::Refused);
@@ -87,7 +96,8 @@ async fn the_first_rule_that_gives_a_hook_wins() {
 
 #[tokio::test]
 async fn a_raw_request_meets_no_hook() {
-    let hooks = HookLayer::new().hook(MockMetaHook::new()).filter(filter_hook::MockFilterHook::new());
+    let hooks =
+        HookLayer::new().hook(MockMetaHook::new()).filter(filter_hook::MockFilterHook::new());
     let (client, probe) = with(hooks).await;
     client.raw().get_table(T).await.unwrap();
     client.raw().drop_table(T).await.unwrap();

@@ -5,7 +5,8 @@ use super::*;
 async fn post_get_copies_only_to_edit_and_runs_before_the_filter() {
     let stored = Arc::new(table(T).build().unwrap());
     for edits in [false, true] {
-        let (mut hook, mut filter, mut order) = (MockMetaHook::new(), MockFilterHook::new(), Sequence::new());
+        let (mut hook, mut filter, mut order) =
+            (MockMetaHook::new(), MockFilterHook::new(), Sequence::new());
         let mut expect_post_get = |order: &mut Sequence| {
             hook.expect_post_get_table().once().in_sequence(order).returning(move |table, _| {
                 if edits {
@@ -48,20 +49,39 @@ impl FilterHook for Secrets {
         without(&names, |name| name == "secret")
     }
 
-    async fn filter_database_names(&self, catalog: &CatalogName, names: List<String>, context: &Context) -> Result<List<String>> {
+    async fn filter_database_names(
+        &self,
+        catalog: &CatalogName,
+        names: List<String>,
+        context: &Context,
+    ) -> Result<List<String>> {
         assert_eq!(catalog.as_str(), "hive");
         self.filter_catalog_names(names, context).await
     }
 
-    async fn filter_table_names(&self, database: &DatabaseName, names: List<String>, context: &Context) -> Result<List<String>> {
+    async fn filter_table_names(
+        &self,
+        database: &DatabaseName,
+        names: List<String>,
+        context: &Context,
+    ) -> Result<List<String>> {
         self.filter_database_names(database.catalog().unwrap(), names, context).await
     }
 
-    async fn filter_partition_names(&self, _: &TableName, names: List<PartitionName>, _: &Context) -> Result<List<PartitionName>> {
+    async fn filter_partition_names(
+        &self,
+        _: &TableName,
+        names: List<PartitionName>,
+        _: &Context,
+    ) -> Result<List<PartitionName>> {
         without(&names, |name| name.as_str() == "day=2")
     }
 
-    async fn filter_partitions(&self, all: List<Arc<Partition>>, _: &Context) -> Result<List<Arc<Partition>>> {
+    async fn filter_partitions(
+        &self,
+        all: List<Arc<Partition>>,
+        _: &Context,
+    ) -> Result<List<Arc<Partition>>> {
         without(&all, |partition| partition.values == ["2"])
     }
 }
@@ -69,7 +89,8 @@ impl FilterHook for Secrets {
 #[tokio::test]
 async fn the_filter_covers_every_read_that_it_should() {
     let (client, probe) = with(HookLayer::new().filter(Secrets)).await;
-    let (secret, in_secret, all) = (("default", "secret"), ("secret", "t"), PartitionSelector::default);
+    let (secret, in_secret, all) =
+        (("default", "secret"), ("secret", "t"), PartitionSelector::default);
     client.create_catalog(Catalog::new("secret", "file:/secret")).await.unwrap();
     client.create_database(Database::new("secret")).await.unwrap();
     create_partitioned(&client, secret).await;

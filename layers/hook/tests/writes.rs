@@ -1,7 +1,11 @@
 use super::*;
 
 /// Runs a write with a logging hook, and returns its error and the callbacks.
-async fn attempt(operation: &'static str, failing: &'static [&'static str], call: Option<ErrorKind>) -> (Option<Error>, String, bool) {
+async fn attempt(
+    operation: &'static str,
+    failing: &'static [&'static str],
+    call: Option<ErrorKind>,
+) -> (Option<Error>, String, bool) {
     let (hook, log) = logging(failing);
     let (client, probe) = hooked(hook).await;
     if let Some(kind) = call {
@@ -16,7 +20,8 @@ async fn attempt(operation: &'static str, failing: &'static [&'static str], call
         "drop-table" => client.drop_table(T).await,
         _ => client.execute(FireInsertEvent::new(T, []).partition(days(&["1"]).remove(0))).await,
     };
-    let callbacks: Vec<_> = log.lock().iter().map(|line| line[..line.len() - 2].to_owned()).collect();
+    let callbacks: Vec<_> =
+        log.lock().iter().map(|line| line[..line.len() - 2].to_owned()).collect();
     (outcome.err(), callbacks.join(" "), probe.calls().contains(&operation))
 }
 
@@ -39,12 +44,18 @@ async fn every_write_follows_the_failure_rules() {
             assert_eq!(error.as_ref().map(Error::kind), expected, "{case}");
             assert_eq!((callbacks, called), (format!("{pre}{then}"), true), "{case}");
             if expected == Some(CommitHookFailed) {
-                assert_eq!(std::error::Error::source(&error.unwrap()).unwrap().to_string(), "commit");
+                assert_eq!(
+                    std::error::Error::source(&error.unwrap()).unwrap().to_string(),
+                    "commit"
+                );
             }
         }
         if !pre.is_empty() {
             let (error, callbacks, called) = attempt(operation, &["pre"], None).await;
-            assert_eq!((error.unwrap().message(), callbacks.as_str(), called), ("pre", "pre", false));
+            assert_eq!(
+                (error.unwrap().message(), callbacks.as_str(), called),
+                ("pre", "pre", false)
+            );
         }
     }
 }
@@ -138,11 +149,16 @@ async fn a_drop_of_a_missing_table_commits_nothing() {
 #[tokio::test]
 async fn a_table_is_fetched_past_the_caches_and_binds_its_write() {
     let (mut hook, _) = logging(&[]);
-    hook.expect_pre_truncate_table().withf(|table, _, _| table.create_time > 0).once().returning(|_, truncate, _| {
-        truncate.environment.insert("truncateSkipDataDeletion", "true");
-        Ok(())
-    });
-    hook.expect_pre_drop_partitions().withf(|_, drop, _| drop.names == days(&["1"])).once().returning(|_, _, _| Ok(()));
+    hook.expect_pre_truncate_table().withf(|table, _, _| table.create_time > 0).once().returning(
+        |_, truncate, _| {
+            truncate.environment.insert("truncateSkipDataDeletion", "true");
+            Ok(())
+        },
+    );
+    hook.expect_pre_drop_partitions()
+        .withf(|_, drop, _| drop.names == days(&["1"]))
+        .once()
+        .returning(|_, _, _| Ok(()));
     let (client, probe) = hooked(hook).await;
     client.truncate_table(T).await.unwrap();
     client.drop_partitions(T, days(&["1"])).await.unwrap();
@@ -153,7 +169,9 @@ async fn a_table_is_fetched_past_the_caches_and_binds_its_write() {
         assert!(pair[0].context.bypasses_caches());
         assert_eq!(pair[1].context.binding, Some(Binding::Permanent));
     }
-    assert!(matches!(&requests[1].operation, Operation::TruncateTable(sent) if sent.environment.len() == 1));
+    assert!(
+        matches!(&requests[1].operation, Operation::TruncateTable(sent) if sent.environment.len() == 1)
+    );
 }
 
 #[tokio::test]

@@ -62,10 +62,15 @@ async fn statistics_are_kept_by_partition_column_and_engine() {
         client.execute(update(day, column, 1)).await.unwrap();
     }
     let get = |all: &[&str], columns: &[&str]| {
-        GetPartitionStatistics::new(T, days(all), columns.iter().map(|c| c.to_string()).collect::<Vec<_>>())
+        GetPartitionStatistics::new(
+            T,
+            days(all),
+            columns.iter().map(|c| c.to_string()).collect::<Vec<_>>(),
+        )
     };
     let whole = get(&["3", "2", "1"], &["B", "a"]);
-    let check = async |request: &GetPartitionStatistics, expected: Option<GetPartitionStatistics>| {
+    let check = async |request: &GetPartitionStatistics,
+                       expected: Option<GetPartitionStatistics>| {
         probe.calls();
         let answer = client.execute(request.clone()).await.unwrap();
         assert_eq!(answer, probe.elsewhere().execute(request.clone()).await.unwrap());
@@ -97,7 +102,7 @@ async fn table_statistics_are_kept_by_column() {
 async fn a_partition_that_was_not_asked_for_is_passed_on_but_not_kept() {
     let ignores_case = tower::service_fn(async |request: Request| {
         let partition = Arc::new(Partition { values: vec!["a".into()], ..Partition::default() });
-        crate::Result::Ok(match request.operation {
+        crate::Result::<_>::Ok(match request.operation {
             Operation::GetPartition(_) => Response::GetPartition(partition),
             _ => Response::GetPartitions([partition].into()),
         })

@@ -81,7 +81,8 @@ async fn each_caller_keeps_its_own_deadline() {
         let service = LocalCacheLayer::default().layer(slow.clone());
         let (patient, mut hurried) = (Context::default(), Context::default());
         hurried.limit_deadline(Instant::now().into_std() + Duration::from_secs(1));
-        let (hurried, patient) = (service.ask(&hurried, GetTable::new(T)), service.ask(&patient, GetTable::new(T)));
+        let (hurried, patient) =
+            (service.ask(&hurried, GetTable::new(T)), service.ask(&patient, GetTable::new(T)));
         let (hurried, patient) = if hurried_leads {
             (begin(hurried), begin(patient))
         } else {

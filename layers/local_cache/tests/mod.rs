@@ -100,7 +100,9 @@ async fn a_transactions_end_spares_only_tables_known_not_to_be_transactional() {
 
     misses(&client, &probe).await;
     let convert = |table: &mut Table| {
-        table.parameters.extend([("transactional", "true"), ("transactional_properties", "insert_only")]);
+        table
+            .parameters
+            .extend([("transactional", "true"), ("transactional_properties", "insert_only")]);
     };
     probe.elsewhere().update_table(T, convert).await.unwrap();
     cache.invalidate(&Dirty::Table(name("t")));
@@ -117,7 +119,11 @@ async fn a_foreign_key_goes_stale_with_its_parent() {
     let primary = Constraint::new("pk", ConstraintKind::PrimaryKey { columns: columns.clone() });
     let create = CreateTable::new(table(parent).build().unwrap()).constraints([primary]);
     client.execute(create).await.unwrap();
-    let foreign = ConstraintKind::ForeignKey { columns: columns.clone(), parent: parent.into(), parent_columns: columns };
+    let foreign = ConstraintKind::ForeignKey {
+        columns: columns.clone(),
+        parent: parent.into(),
+        parent_columns: columns,
+    };
     client.execute(AddConstraint::new(T, Constraint::new("fk", foreign))).await.unwrap();
     let before = client.get_constraints(T).await.unwrap();
     client.rename_table(parent, ("default", "renamed")).await.unwrap();
@@ -162,8 +168,12 @@ async fn errors_and_missing_objects_are_not_kept() {
 async fn capabilities_and_write_ids_are_part_of_the_key() {
     let (_, cache, probe) = cached().await;
     let service = cache.layer(probe.clone());
-    let ids = |text: &str| Context { write_ids: Some(Arc::new(text.parse().unwrap())), ..Context::default() };
-    let able = |name| Context { capabilities: Some(Capabilities::new([name])), ..Context::default() };
+    let ids = |text: &str| Context {
+        write_ids: Some(Arc::new(text.parse().unwrap())),
+        ..Context::default()
+    };
+    let able =
+        |name| Context { capabilities: Some(Capabilities::new([name])), ..Context::default() };
     let contexts = [
         Context::default(),
         able("EXTREAD"),
@@ -185,11 +195,10 @@ async fn callers_can_invalidate_by_the_default_catalog() {
     client.create_catalog(Catalog::new("spark", "file:/spark")).await.unwrap();
     client.create_table(table(T).build().unwrap()).await.unwrap();
     let cache = client.cache().unwrap();
-    let ways: [&dyn Fn(); 3] = [
-        &|| cache.invalidate_table(T),
-        &|| cache.invalidate_database("default"),
-        &|| cache.invalidate_all(),
-    ];
+    let ways: [&dyn Fn(); 3] =
+        [&|| cache.invalidate_table(T), &|| cache.invalidate_database("default"), &|| {
+            cache.invalidate_all()
+        }];
     for invalidate in ways {
         client.get_table(T).await.unwrap();
         probe.calls();

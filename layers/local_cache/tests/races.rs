@@ -21,7 +21,14 @@ async fn dawdle(steps: u8) {
     }
 }
 
-async fn write(client: MetaStoreClient, elsewhere: MetaStoreClient, cache: LocalCacheLayer, floors: Arc<Floors>, object: usize, mut rng: Rng) {
+async fn write(
+    client: MetaStoreClient,
+    elsewhere: MetaStoreClient,
+    cache: LocalCacheLayer,
+    floors: Arc<Floors>,
+    object: usize,
+    mut rng: Rng,
+) {
     for next in 1..=10 {
         dawdle(rng.u8(..40)).await;
         let by_event = rng.bool();
@@ -56,8 +63,12 @@ async fn read(client: MetaStoreClient, floors: Arc<Floors>, mut rng: Rng) {
             form => {
                 match form {
                     3 => check(3, &client.get_table(T).await.unwrap().parameters),
-                    4 => check(3, &client.get_tables("default", ["t"]).await.unwrap()[0].parameters),
-                    _ => tokio::select! { biased; _ = client.get_table(T) => {}, () = dawdle(2) => {} },
+                    4 => {
+                        check(3, &client.get_tables("default", ["t"]).await.unwrap()[0].parameters)
+                    }
+                    _ => {
+                        tokio::select! { biased; _ = client.get_table(T) => {}, () = dawdle(2) => {} }
+                    }
                 }
                 continue;
             }
@@ -72,7 +83,8 @@ async fn race(seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let elsewhere = Probe::new().elsewhere();
     create_partitioned(&elsewhere, T).await;
-    let (server, delays) = (SharedService::new(elsewhere.clone()), Arc::new(Mutex::new(rng.fork())));
+    let (server, delays) =
+        (SharedService::new(elsewhere.clone()), Arc::new(Mutex::new(rng.fork())));
     let uneven = tower::service_fn(move |request| {
         let (server, mut delays) = (server.clone(), delays.lock().fork());
         async move {

@@ -1,0 +1,116 @@
+//! The shared cache's memory, by a counting allocator. One test, so that nothing else allocates.
+
+use std::alloc::System;
+use std::future::ready;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use hms_stack::layers::CacheSettings;
+use hms_stack::model::*;
+use hms_stack::protocol::{GetTable, Operation, Request, Response};
+use hms_stack::{MetaStoreClient, Result};
+use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use tower::Service;
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+const BOUND: u64 = 2 << 20;
+
+fn table(name: &TableName) -> Table {
+    let columns = (0..40).map(|n| Column::new(format!("column_{n}"), "map<string,bigint>"));
+    let table = Table::builder(name).columns(columns).partition_key("day", "string");
+    table.comment("a comment that is too long to be held inline").build().unwrap()
+}
+
+/// Partitions that share one layout, unless they are of the table `apart`.
+fn partitions(name: &TableName, days: impl Iterator<Item = String>) -> List<Arc<Partition>> {
+    let table = table(name);
+    let partitions = days.map(|day| {
+        let mut partition = table.new_partition([&day]);
+        partition.storage.location = Some(format!("s3://bucket/warehouse/{name}/day={day}"));
+        partition.parameters.insert("transient_lastDdlTime", "1700000000");
+        if name.table() == "apart" {
+            partition.storage.bucket_count = 2;
+        }
+        Arc::new(partition)
+    });
+    partitions.collect()
+}
+
+/// Makes up whatever is asked for, and keeps none of it.
+fn answer(request: Request) -> Result<Response> {
+    Ok(match request.operation {
+        Operation::GetTable(get) => Response::GetTable(Arc::new(table(&get.name))),
+        Operation::GetPartitions(get) => {
+            let days = get.names.iter().flat_map(PartitionName::values);
+            Response::GetPartitions(partitions(&get.table, days))
+        }
+        Operation::ListPartitions(list) => {
+            Response::ListPartitions(partitions(&list.table, (0..500).map(|day| day.to_string())))
+        }
+        Operation::GetPartitionStatistics(_) => Response::GetPartitionStatistics([].into()),
+        other => panic!("{other:?}"),
+    })
+}
+
+fn client() -> MetaStoreClient {
+    let server = tower::service_fn(|request| ready(answer(request)));
+    let settings =
+        CacheSettings::default().max_bytes(BOUND).max_staleness(std::time::Duration::MAX);
+    MetaStoreClient::builder().cache(settings).build(server).unwrap()
+}
+
+fn days(round: usize) -> Vec<PartitionName> {
+    (0..10).map(|day| PartitionName::new([("day", format!("{round}-{day}"))])).collect()
+}
+
+/// Reads until ten times the bound has gone through the cache.
+fn flood(what: &str, read: impl AsyncFn(&MetaStoreClient, usize) -> Result<()>) {
+    let client = client();
+    let region = Region::new(ALLOCATOR);
+    let (mut peak, mut round, mut full_at) = (0, 0, None);
+    while full_at.is_none_or(|rounds| round < 11 * rounds) {
+        read(&client, round).now_or_never().unwrap().unwrap();
+        round += 1;
+        let (change, stats) = (region.change(), client.stats().cache.unwrap());
+        peak = peak.max(change.bytes_allocated.saturating_sub(change.bytes_deallocated) as u64);
+        assert!(stats.bytes <= BOUND && peak <= BOUND, "{what}: {peak} bytes held, {stats:?}");
+        full_at = full_at.or((stats.entries < stats.misses).then_some(round));
+    }
+    println!("{what}: at most {}% of the bound", peak * 100 / BOUND);
+    assert!(peak > BOUND / 4, "{what}: the weigher overstates, as only {peak} bytes were held");
+}
+
+#[test]
+fn memory_stays_within_its_bound_and_a_hit_allocates_nothing() {
+    let numbered = |round| TableName::new("d", format!("t{round}"));
+    flood("tables", async |client, round| client.get_table(numbered(round)).await.map(drop));
+    flood("listings", async |client, round| {
+        client.list_partitions(numbered(round), PartitionSelector::All).await.map(drop)
+    });
+    for name in ["shared", "apart"] {
+        flood(name, async |client, round| {
+            client.get_partitions(("d", name), days(round)).await.map(drop)
+        });
+    }
+    flood("one survivor of each batch", async |client, round| {
+        client.get_partitions(("d", "t"), days(round)).await?;
+        let survivors = (0..round).map(|round| PartitionName::new([("day", format!("{round}-0"))]));
+        client.get_partitions(("d", "t"), survivors.chain(days(round))).await.map(drop)
+    });
+    flood("absent statistics", async |client, round| {
+        client.get_partition_statistics(numbered(round), days(round), ["a", "b"]).await.map(drop)
+    });
+
+    let mut client = client();
+    let request = Request::new(GetTable::new(("d", "t")), client.context().clone());
+    let mut allocations = || {
+        let (request, region) = (request.clone(), Region::new(ALLOCATOR));
+        client.call(request).now_or_never().unwrap().unwrap();
+        region.change().allocations
+    };
+    assert!(allocations() > 0);
+    // Now and then a read does moka's housekeeping, which may allocate.
+    assert!((0..1000).filter(|_| allocations() > 0).count() < 50);
+}

@@ -1,0 +1,15 @@
+//! The layers together, through the public API.
+
+mod composition;
+mod orders;
+mod permutations;
+#[allow(dead_code)]
+#[path = "../../src/testing/probe.rs"]
+mod probe;
+mod sessions;
+mod support;
+mod telemetry;
+mod trace;
+
+// The probe names these as the library's own tests do.
+use hms_stack::{Error, ErrorKind, MetaStoreClient, Result, embedded, model, protocol};
