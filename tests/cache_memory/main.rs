@@ -15,7 +15,7 @@ use tower::Service;
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-const BOUND: u64 = 2 << 20;
+const BOUND: u64 = 512 << 10;
 
 fn table(name: &TableName) -> Table {
     let columns = (0..40).map(|n| Column::new(format!("column_{n}"), "map<string,bigint>"));
@@ -47,7 +47,7 @@ fn answer(request: Request) -> Result<Response> {
             Response::GetPartitions(partitions(&get.table, days))
         }
         Operation::ListPartitions(list) => {
-            Response::ListPartitions(partitions(&list.table, (0..500).map(|day| day.to_string())))
+            Response::ListPartitions(partitions(&list.table, (0..100).map(|day| day.to_string())))
         }
         Operation::GetPartitionStatistics(_) => Response::GetPartitionStatistics([].into()),
         other => panic!("{other:?}"),

@@ -1,6 +1,7 @@
 //! The layers together, through the public API.
 
 mod composition;
+mod hive;
 mod orders;
 mod permutations;
 #[allow(dead_code)]
