@@ -16,7 +16,6 @@ use crate::{Error, ErrorKind, MetaStoreClient, Result};
 
 enum Fate {
     Refuse(ErrorKind),
-    LoseReply,
     HoldReply(oneshot::Sender<()>, oneshot::Receiver<()>),
 }
 
@@ -66,11 +65,6 @@ impl Probe {
         self.fates.lock().unwrap().push((operation, Fate::Refuse(kind)));
     }
 
-    /// Applies the next `operation`, and says only that it may have.
-    pub(crate) fn lose_reply(&self, operation: &'static str) {
-        self.fates.lock().unwrap().push((operation, Fate::LoseReply));
-    }
-
     /// Applies the next `operation`, and holds its reply.
     pub(crate) fn hold_reply(&self, operation: &'static str) -> Gate {
         let ((arrive, reached), (_open, opened)) = (oneshot::channel(), oneshot::channel());
@@ -98,15 +92,11 @@ impl Service<Request> for Probe {
                 return Err(Error::new(kind, "refused by the test"));
             }
             let response = server.send(request).await;
-            match fate {
-                Some(Fate::LoseReply) => Err(Error::new(ErrorKind::MayHaveBeenApplied, "lost")),
-                Some(Fate::HoldReply(arrive, opened)) => {
-                    _ = arrive.send(());
-                    _ = opened.await;
-                    response
-                }
-                _ => response,
+            if let Some(Fate::HoldReply(arrive, opened)) = fate {
+                _ = arrive.send(());
+                _ = opened.await;
             }
+            response
         })
     }
 }

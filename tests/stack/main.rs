@@ -4,7 +4,7 @@ mod composition;
 mod hive;
 mod orders;
 mod permutations;
-#[allow(dead_code)]
+#[expect(dead_code, reason = "the unit tests use the rest")]
 #[path = "../../src/testing/probe.rs"]
 mod probe;
 mod sessions;
