@@ -24,3 +24,5 @@ pub mod ids;
 
 pub use client::*;
 pub use error::{Error, ErrorKind, Result};
+#[cfg(fuzzing)]
+pub use wire::fuzz::fuzz_thrift;

@@ -28,6 +28,10 @@ impl Deadline {
         self.callers.map_or(self.own, |callers| callers.min(self.own))
     }
 
+    pub(super) fn restart(&mut self) {
+        self.own = Instant::now() + self.timeout;
+    }
+
     pub(super) fn is_callers(&self) -> bool {
         self.at() != self.own
     }
@@ -182,7 +186,7 @@ impl<'a> Peer<'a> {
                 format!("no whole reply within the timeout of {:?}", self.deadline.timeout),
             ),
         })??;
-        self.deadline.own = Instant::now() + self.deadline.timeout;
+        self.deadline.restart();
         Ok(reply)
     }
 

@@ -27,6 +27,7 @@ pub(super) async fn send(pool: &Pool, request: &Request) -> Result<Response> {
     let _permit = pool.permit(deadline.at()).await?;
     let (mut retries, mut pause) = (pool.settings.retries, pool.settings.retry_delay);
     let mut idle = pool.take_idle(request.operation.is_write());
+    let mut other_servers = pool.settings.addresses.len() - 1;
     loop {
         let was_idle = idle.is_some();
         let error = match attempt(pool, idle.take(), request, &mut deadline).await {
@@ -34,6 +35,11 @@ pub(super) async fn send(pool: &Pool, request: &Request) -> Result<Response> {
             Err(Failure::Final(error)) => return Err(error),
             Err(Failure::Transient(error)) => error,
         };
+        // A server that fell silent has used up its own time, not that of the others.
+        if error.kind() == ErrorKind::Timeout && other_servers > 0 {
+            other_servers -= 1;
+            deadline.restart();
+        }
         // Finding that the server closed an idle connection uses up no retry.
         let resume = Instant::now() + if was_idle { Duration::ZERO } else { jittered(pause) };
         if resume >= deadline.at() || (!was_idle && retries == 0) {

@@ -145,7 +145,8 @@ impl TransportSettings {
     }
 
     /// How long a call may take, from waiting for a connection to the end of the reply, retries
-    /// included; two minutes by default. An operation of several calls has this long for each.
+    /// included; two minutes by default. An operation of several calls has this long for each, and
+    /// a read that one server leaves unanswered has as long again on the next.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: timeout.min(FOREVER), ..self }
     }

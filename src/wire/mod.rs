@@ -9,6 +9,8 @@ mod macros;
 mod codec;
 pub(crate) mod compact;
 mod error;
+#[cfg(fuzzing)]
+pub(crate) mod fuzz;
 pub(crate) mod message;
 pub(crate) mod methods;
 pub(crate) mod records;

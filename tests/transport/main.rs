@@ -1,0 +1,11 @@
+//! The transport against peers that fail, lie or lag, and against real servers.
+
+mod bad_replies;
+mod failover;
+mod fake;
+mod fallback;
+mod hive;
+mod pool;
+mod restart;
+mod retries;
+mod wire_modes;

@@ -1,0 +1,126 @@
+//! Reads are repeated, writes are not, and nothing waits for ever.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hms_stack::ErrorKind;
+use hms_stack::layers::TransportSettings;
+use hms_stack::model::Database;
+use tokio::sync::Semaphore;
+
+use crate::fake::{Action, Fake, SHORT, T, client, metastore};
+
+#[tokio::test]
+async fn a_read_is_repeated_a_bounded_number_of_times() {
+    let fake = Fake::failing(&metastore().await, "get_table_req", 6, Action::Cut(0)).await;
+    let client = fake.client();
+    assert_eq!(client.get_table(T).await.unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(fake.calls("get_table_req").len(), 4);
+    client.get_table(T).await.unwrap();
+    assert_eq!(client.stats().transport.unwrap().retries, 5);
+}
+
+#[tokio::test]
+async fn a_write_whose_reply_is_lost_is_sent_once_and_may_have_been_applied() {
+    for action in [Action::Cut(0), Action::Cut(50), Action::Stall(0)] {
+        let fake = Fake::failing(&metastore().await, "create_database", 1, action).await;
+        let client = client(fake.settings().timeout(SHORT));
+        let error = client.create_database(Database::new("d")).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::MayHaveBeenApplied, "{error}");
+        assert_eq!(fake.calls("create_database").len(), 1);
+        client.get_database("d").await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_was_never_sent_is_tried_again() {
+    let fake = Fake::failing(&metastore().await, "set_ugi", 2, Action::Cut(0)).await;
+    fake.client().create_database(Database::new("d")).await.unwrap();
+    assert_eq!(fake.calls("create_database").len(), 1);
+}
+
+#[tokio::test]
+async fn a_bulk_write_that_fails_after_its_first_batch_says_so() {
+    let fake = Fake::start(&metastore().await, |_| Action::Forward).await;
+    let client = client(fake.settings().batch_size(1));
+    let table = client.get_table(T).await.unwrap();
+    let add = |values: [&str; 2]| {
+        client.add_partitions(T, values.map(|value| table.new_partition([value])))
+    };
+    add(["a", "b"]).await.unwrap();
+    assert_eq!(add(["a", "c"]).await.unwrap_err().kind(), ErrorKind::AlreadyExists);
+    assert_eq!(add(["c", "a"]).await.unwrap_err().kind(), ErrorKind::MayHaveBeenApplied);
+}
+
+#[tokio::test]
+async fn a_closed_idle_connection_costs_no_error_and_no_retry() {
+    let fake =
+        Fake::failing(&metastore().await, "get_table_req", 2, Action::ForwardThenClose).await;
+    let client = client(fake.settings().retries(0));
+    client.get_table(T).await.unwrap();
+    client.get_table(T).await.unwrap();
+    client.create_database(Database::new("d")).await.unwrap();
+    assert_eq!(client.stats().transport.unwrap().connections_opened, 3);
+}
+
+#[tokio::test]
+async fn an_unreachable_server_is_named_and_nothing_was_sent() {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let address = socket.local_addr().unwrap().to_string();
+    let error = client(TransportSettings::new(&address).unwrap()).drop_table(T).await.unwrap_err();
+    assert_eq!((error.kind(), error.endpoint()), (ErrorKind::NotSent, Some(&*address)));
+}
+
+#[tokio::test]
+async fn the_timeout_covers_the_whole_reply() {
+    let stalled = async |action| {
+        let fake = Fake::failing(&metastore().await, "get_table_req", 1, action).await;
+        let client = client(fake.settings().timeout(SHORT));
+        assert_eq!(client.get_table(T).await.unwrap_err().kind(), ErrorKind::Timeout);
+        client.get_table(T).await.unwrap();
+    };
+    tokio::join!(stalled(Action::Stall(0)), stalled(Action::Stall(50)), stalled(Action::Trickle));
+}
+
+#[tokio::test]
+async fn the_default_settings_do_not_wait_for_ever() {
+    for (method, kind) in [("set_ugi", ErrorKind::NotSent), ("get_table_req", ErrorKind::Timeout)] {
+        let fake = Fake::failing(&metastore().await, method, usize::MAX, Action::Stall(0)).await;
+        let client = client(TransportSettings::new(&fake.address).unwrap());
+        let call = tokio::spawn(async move { client.get_table(T).await });
+        fake.wait_for(method, 1).await;
+        tokio::time::pause();
+        let outcome = tokio::time::timeout(Duration::from_secs(121), call).await;
+        assert_eq!(outcome.unwrap().unwrap().unwrap_err().kind(), kind);
+        tokio::time::resume();
+    }
+}
+
+#[tokio::test]
+async fn a_deadline_that_has_passed_sends_no_write() {
+    let fake = Fake::start(&metastore().await, |_| Action::Forward).await;
+    let error = fake.client().with_deadline(Instant::now()).drop_table(T).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NotSent);
+    assert!(fake.calls("set_ugi").is_empty());
+}
+
+#[tokio::test]
+async fn a_late_reply_never_answers_the_next_call() {
+    let gate = Arc::new(Semaphore::new(0));
+    for action in [Action::Hold(gate.clone()), Action::Stall(50)] {
+        let fake = Fake::failing(&metastore().await, "get_table_req", 1, action).await;
+        let client = fake.client();
+        tokio::select! {
+            _ = client.get_table(T) => panic!("the reply is held"),
+            () = fake.wait_for("get_table_req", 1) => gate.add_permits(1),
+        }
+        assert_eq!(
+            client.get_table(("default", "other")).await.unwrap_err().kind(),
+            ErrorKind::NotFound
+        );
+        let connections: Vec<usize> =
+            fake.calls("get_table_req").iter().map(|call| call.connection).collect();
+        assert_eq!(connections, [0, 1]);
+    }
+}
