@@ -54,6 +54,8 @@ public class RoundTrip {
     }
     client.createTable(table);
     client.add_partition(new Partition(asList("a/b"), database, "rich", 0, 4321, storage, parameters()));
+    // The server adds file counts on a partition's first alter, whichever client sends it.
+    client.alter_partitions(database, "rich", asList(client.getPartition(database, "rich", asList("a/b"))));
   }
 
   private static Map<String, String> parameters() {
