@@ -17,7 +17,7 @@ use super::registry::{Registry, same_range};
 use super::replica::Replica;
 use super::shared::Shared;
 use crate::error::Error;
-use crate::events::{Cursor, EventStream, Update};
+use crate::events::{Cursor, EventStream, ResyncReason, Update};
 
 /// A snapshot is due once the history adds this fraction to a new node's start-up.
 const MAX_WASTE_DIVISOR: usize = 16;
@@ -130,11 +130,15 @@ impl<'a> Term<'a> {
                 batch.changes.iter().for_each(|change| plan.apply(change));
                 Ok(batch.caught_up)
             }
-            Update::Resync(_) => {
+            Update::Resync(resync) => {
                 // Another metastore behind the same address looks like this too.
                 self.origin = check_origin(client, view).await?;
                 plan.doubt_everything();
-                Ok(true)
+                // What the log still holds shows renames, which a listing cannot.
+                if let ResyncReason::Lost { next_kept: Some(next) } = resync.reason {
+                    self.stream.seek(Cursor::after(next - 1));
+                }
+                Ok(self.stream.cursor() == resync.cursor)
             }
         }
     }

@@ -41,7 +41,7 @@ use crate::model::{DatabaseName, PartitionName, TableName};
 /// ```
 #[derive(Clone)]
 pub struct MetaIdManager {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     stop: watch::Sender<()>,
 }
 
@@ -55,6 +55,17 @@ impl MetaIdManager {
         journal: impl Journal,
         settings: IdSettings,
     ) -> Result<Self> {
+        let (manager, task) = Self::load(client, journal, settings).await?;
+        tokio::spawn(task);
+        Ok(manager)
+    }
+
+    /// The manager with its background task, which the simulation freezes and kills at will.
+    pub(super) async fn load<J: Journal>(
+        client: &MetaStoreClient,
+        journal: J,
+        settings: IdSettings,
+    ) -> Result<(Self, impl Future<Output = ()> + use<J>)> {
         settings.check()?;
         let mut replica = Replica::new(&settings.metastore);
         replica.catch_up(&journal).await?;
@@ -79,8 +90,7 @@ impl MetaIdManager {
             Ok(()) => {}
         }
         let (stop, stopped) = watch::channel(());
-        tokio::spawn(node.run(stopped));
-        Ok(Self { shared, stop })
+        Ok((Self { shared, stop }, node.run(stopped)))
     }
 
     /// The id of a database.

@@ -16,6 +16,8 @@ mod registry;
 mod replica;
 mod settings;
 mod shared;
+#[cfg(test)]
+mod simulation;
 mod status;
 mod tree;
 

@@ -102,6 +102,9 @@ async fn lost_events_and_a_reset_log_are_reconciled() {
     let ids = synced(&client, journal.clone(), IdSettings::default()).await;
     assert_eq!(ids.partition_id(T, &day("1")).value, None);
 
+    add_days(&client, T, &["3"]).await;
+    ids.sync().await.unwrap();
+
     // The log grows back to the cursor, so that only the fingerprint shows the reset.
     let cursor = ids.status().event_id.unwrap();
     metastore.reset_events();
