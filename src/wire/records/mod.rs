@@ -10,5 +10,5 @@ pub(crate) use constraints::{
     UniqueRow,
 };
 pub(crate) use statistics::{StatisticsOwner, StatisticsUpdate};
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 pub(super) use storage::Unshared;
