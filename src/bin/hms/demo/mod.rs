@@ -1,0 +1,129 @@
+//! `hms demo`: a tour made of real calls, each of whose results is checked.
+
+mod chapters;
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use console::style;
+use hms_stack::embedded::EmbeddedMetastore;
+use hms_stack::model::{Database, DatabaseName};
+use hms_stack::protocol::DropDatabase;
+use hms_stack::{Config, ErrorKind, MetaStoreClient};
+use serde_json::json;
+
+use self::chapters::Tour;
+use crate::App;
+use crate::failure::{Failure, Outcome};
+use crate::output::{Output, harmless};
+
+/// After a signal, a write that is under way has this long to end before its database is dropped.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) async fn run(app: &App) -> Outcome {
+    let (config, embedded) = match app.connection.named()? {
+        Some(config) => (config, None),
+        None => {
+            let listener = EmbeddedMetastore::new().listen("127.0.0.1:0").await?;
+            (Config::new(&listener.uri())?, Some(listener))
+        }
+    };
+    let narrator = Narrator { output: &app.output, chapter: "" };
+    let connect = async {
+        let client = config.connect().await?;
+        let generation = client.server_info().await?.generation;
+        Ok((client, generation))
+    };
+    let (client, generation) = app.stop.interrupts(connect).await?;
+    let server = match embedded {
+        Some(_) => "the embedded metastore".to_owned(),
+        None => format!("your {generation} metastore"),
+    };
+    let database = DatabaseName::new(format!("hms_demo_{:012x}", fastrand::u64(..1 << 48)));
+    narrator.aside(format_args!(
+        "A tour of hms-stack on {server}, in the scratch database {database}."
+    ))?;
+
+    let outcome = match app.stop.spares(client.create_database(scratch(&database))).await {
+        Ok(()) => tour(app, &Tour { config: &config, database: &database }).await,
+        Err(error) if error.kind() == ErrorKind::MayHaveBeenApplied => Err(error.into()),
+        Err(error) => return Err(error.into()),
+    };
+    if let Err(left) = app.stop.spares(remove(&client, &database)).await {
+        return Err(match outcome {
+            Err(Failure::Failed(first)) => Failure::new(format!("{first}; {left}")),
+            _ => Failure::new(left),
+        });
+    }
+    outcome?;
+    narrator.aside(format_args!("\nEvery check passed, and {database} is removed."))
+}
+
+fn scratch(name: &DatabaseName) -> Database {
+    let mut database = Database::new(name);
+    database.description = Some("Made by `hms demo`, and safe to drop".to_owned());
+    database
+}
+
+async fn tour(app: &App, tour: &Tour<'_>) -> Outcome {
+    let chapters = async {
+        let begin = async |number, chapter, title| {
+            app.stop.interrupts(async { Ok(()) }).await?;
+            let narrator = Narrator { output: &app.output, chapter };
+            narrator.aside(format_args!("\n{}", style(format!("{number}. {title}")).bold()))?;
+            Outcome::Ok(narrator)
+        };
+        tour.orders(&begin(1, "orders", "The order of the layers is data").await?).await?;
+        let title = "A temporary table shadows a permanent one";
+        tour.temporary_table(&begin(2, "temporary-table", title).await?).await?;
+        tour.cache(&begin(3, "cache", "A second read is a cache hit").await?).await?;
+        tour.events(&begin(4, "events", "Another client's change arrives by event").await?).await?;
+        tour.ids(&begin(5, "ids", "An id survives a rename and a restart").await?).await
+    };
+    let overdue = async {
+        let signal = app.stop.requested().await;
+        tokio::time::sleep(GRACE).await;
+        Failure::Interrupted(signal)
+    };
+    tokio::select! {
+        outcome = chapters => outcome,
+        failure = overdue => Err(failure),
+    }
+}
+
+/// The error names what is left behind.
+async fn remove(client: &MetaStoreClient, database: &DatabaseName) -> Result<(), String> {
+    let drop = || client.execute(DropDatabase::new(database).cascade(true).if_exists(true));
+    if drop().await.is_ok() {
+        return Ok(());
+    }
+    drop().await.map_err(|error| format!("the database {database} may be left behind: {error}"))
+}
+
+/// Tells one chapter.
+struct Narrator<'a> {
+    output: &'a Output,
+    chapter: &'static str,
+}
+
+impl Narrator<'_> {
+    /// Words for people only.
+    fn aside(&self, words: impl Display) -> Outcome {
+        if !self.output.json {
+            self.output.line(words)?;
+        }
+        self.output.flush()
+    }
+
+    /// States what was observed if it is what `claim` promises, and otherwise ends the tour.
+    fn check(&self, holds: bool, claim: &str, observed: impl Display) -> Outcome {
+        let observed = observed.to_string();
+        if !holds {
+            return Err(Failure::new(format!("the check \"{claim}\" failed: {observed}")));
+        }
+        let object = json!({ "chapter": self.chapter, "check": claim, "observed": observed });
+        let (tick, evidence) = (style("✓").green(), harmless(&observed));
+        let evidence = style(evidence).dim();
+        self.output.result(&object, format_args!("   {tick} {claim}\n     {evidence}"))
+    }
+}
