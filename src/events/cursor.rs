@@ -85,3 +85,16 @@ fn fingerprint(row: &Notification) -> u64 {
     crc.update(row.message());
     (row.time as u64) << 32 | u64::from(crc.finalize())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Journals hold these numbers, so they must never change. The CRC is zlib's.
+    #[test]
+    fn the_fingerprint_is_as_documented() {
+        let database = Some("d".to_owned());
+        let row = Notification { time: 2, database, ..Notification::new(7, "X", "{}") };
+        assert_eq!(Cursor::after(6).past(&[row]), Cursor::from_parts(7, 1, 0x2_039b_049f));
+    }
+}

@@ -7,6 +7,8 @@ mod object;
 mod objects;
 mod partitions;
 mod scan;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

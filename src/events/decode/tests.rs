@@ -1,0 +1,240 @@
+//! Each shortcut is held against the plain way of doing the same.
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use serde_json::{Value, json};
+
+use super::object::{Fields, Object};
+use super::*;
+use crate::events::Creation;
+use crate::model::{Column, PartitionName, Table};
+use crate::testing::seeded;
+use crate::wire::tjson;
+
+/// Text that looks like the syntax around it.
+fn hostile() -> impl Strategy<Value = String> {
+    let pieces = [
+        "\"",
+        "\\",
+        "\\\\\\",
+        "}\"",
+        "\",\"",
+        "{",
+        "]",
+        ":",
+        ",",
+        "\n",
+        "\u{1}",
+        "é",
+        "😀",
+        "/",
+        "u0",
+        " ",
+        "plain text of some length, so that blocks fill up",
+        r#"","partitionObjAfterJson":"{\"1\":{\"lst\":[\"str\",1,\"x\"]}}""#,
+        r#""},"8":{"lst":["rec",1,{"1":{"str":"fake"}}]}"#,
+    ];
+    prop::collection::vec(select(pieces.to_vec()), 0..12).prop_map(|pieces| pieces.concat())
+}
+
+fn json_value() -> impl Strategy<Value = Value> {
+    prop_oneof![
+        hostile().prop_map(Value::from),
+        hostile().prop_map(|text| json!({ "1": { "str": text } }).to_string().into()),
+        prop::collection::vec(hostile(), 0..3).prop_map(Value::from),
+        hostile().prop_map(|text| json!([{ "k": text }, "s"])),
+        select(vec![json!(null), json!(-1.5), json!(true), json!({})]),
+    ]
+}
+
+/// The object in one of several spellings that mean the same.
+fn spell(members: &[(String, Value)], style: u8) -> String {
+    let space = if style & 1 == 0 { "" } else { " \n" };
+    let members = members.iter().map(|(key, value)| format!("{space}\"{key}\":{space}{value}"));
+    let mut text = format!("{{{}}}", members.collect::<Vec<_>>().join(","));
+    if style & 2 != 0 {
+        text = text.replace('é', "\\u00E9").replace('/', "\\/").replace('😀', "\\ud83d\\ude00");
+    }
+    if style & 4 != 0 {
+        text = text.replace('J', "\\u004a");
+    }
+    text
+}
+
+fn row(event_type: &str, body: String) -> Notification {
+    let (database, table) = (Some("d".into()), Some("t".into()));
+    Notification { database, table, ..Notification::new(1, event_type, body) }
+}
+
+fn table(keys: &[&str], text: &str) -> Table {
+    let builder = Table::builder(("d", "t")).column("id", "int").parameter(text, text).owner(text);
+    let keys = keys.iter().fold(builder, |builder, key| builder.partition_key(*key, "string"));
+    keys.build().unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn the_scanner_splits_a_body_as_the_parser_does(
+        members in prop::collection::vec(("[a-cJ]{0,3}", json_value()), 1..5),
+        style in prop_oneof![Just(0u8), Just(2), 0..8u8],
+    ) {
+        let text = spell(&members, style);
+        let plain = Body::plain(&text).unwrap();
+        match Body::scanned(&text) {
+            Some(scanned) => prop_assert_eq!(scanned, plain),
+            None => prop_assert!(style & 5 != 0, "declined {}", text),
+        }
+    }
+
+    #[test]
+    fn the_scanner_accepts_no_damage_that_the_parser_refuses(
+        members in prop::collection::vec(("[a-c]", json_value()), 1..4),
+        edits in prop::collection::vec((any::<Index>(), select(&b"\"\\u,:{}[]x \n\0"[..]), 0..4), 20),
+    ) {
+        for (at, byte, edit) in edits {
+            let mut bytes = spell(&members, 0).into_bytes();
+            let at = at.index(bytes.len());
+            match edit {
+                0 => bytes[at] = byte,
+                1 => bytes.insert(at, byte),
+                2 => _ = bytes.remove(at),
+                _ => bytes.truncate(at),
+            }
+            let text = String::from_utf8_lossy(&bytes);
+            if let Some(scanned) = Body::scanned(&text) {
+                prop_assert_eq!(Some(scanned), Body::plain(&text).ok());
+            }
+        }
+    }
+
+    #[test]
+    fn a_leading_field_is_what_the_whole_object_holds(owner in hostile(), pad in 0..200usize) {
+        let owner = "x".repeat(pad) + &owner;
+        let quoted = Value::from(tjson::encode(&table(&[], &owner))).to_string();
+        prop_assert_eq!(Object(&quoted).leading(|table| table.text("3")).unwrap(), owner);
+    }
+
+    #[test]
+    fn a_damaged_object_never_panics(text in hostile(), cut in any::<Index>()) {
+        let whole = tjson::encode(&table(&["k"], &text));
+        let start = String::from_utf8_lossy(&whole.as_bytes()[..cut.index(whole.len())]);
+        prop_assert!(Fields(start.to_string()).raw(&["99"]).is_err());
+        _ = Fields(format!("{start}{text}")).raw(&["7", "99"]);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    /// One decoder sees the table change its keys, so a stale memory of them would show.
+    #[test]
+    fn altered_partitions_are_named_as_their_full_objects_are(
+        events in prop::collection::vec(
+            (
+                Just(vec!["zone", "at"]).prop_shuffle(),
+                [hostile(), hostile(), hostile()],
+                Just(vec![0, 1, 2, 3]).prop_shuffle(),
+                any::<bool>(),
+                0..8u8,
+            ),
+            1..4,
+        ),
+    ) {
+        let mut decoder = Decoder::new(usize::MAX);
+        for (keys, [first, second, other], order, renamed, style) in events {
+            let table = table(&keys, if renamed { &other } else { "" });
+            let before = table.new_partition([&first, &second]);
+            let after = table.new_partition([&first, if renamed { &other } else { &second }]);
+            let members = [
+                ("tableObjJson", tjson::encode(&table).into()),
+                ("keyValues", json!({ keys[0]: first, keys[1]: second })),
+                ("partitionObjBeforeJson", tjson::encode(&before).into()),
+                ("partitionObjAfterJson", tjson::encode(&after).into()),
+            ];
+            let members = order.iter().map(|at| (members[*at].0.to_owned(), members[*at].1.clone()));
+            let change = decoder.change(&row("ALTER_PARTITION", spell(&Vec::from_iter(members), style)));
+
+            let objects = change.objects().unwrap();
+            let name = |values: &[String]| objects.table.as_ref().unwrap().partition_name(values).unwrap();
+            let expected = (name(&before.values), name(&objects.partitions[0].values));
+            match change.kind().clone() {
+                ChangeKind::RenamePartition { from, to, .. } if from != to => {
+                    prop_assert_eq!((from, to), expected);
+                }
+                ChangeKind::AlterPartitions { partitions, .. } => {
+                    prop_assert_eq!((partitions[0].clone(), partitions[0].clone()), expected);
+                }
+                other => prop_assert!(false, "{:?}", other),
+            }
+        }
+    }
+}
+
+#[test]
+fn every_run_of_backslashes_is_counted_at_every_place_in_a_block() {
+    for (pad, run) in (0..140).flat_map(|pad| (0..10).map(move |run| (pad, run))) {
+        let string = format!("{}{}\"{}", "x".repeat(pad), "\\".repeat(run), r#"\"y"#.repeat(50));
+        let text = format!(r#"{{"k":"{string}"}}"#);
+        assert_eq!(Body::scanned(&text), Body::plain(&text).ok(), "{text}");
+    }
+}
+
+#[test]
+fn keys_in_a_map_are_put_in_the_order_of_the_table() {
+    let object = tjson::encode(&table(&["zone", "at"], ""));
+    let body = json!({ "tableObjJson": object, "partitions": [{ "AT": null, "zone": "EU" }] });
+    let change = Decoder::new(usize::MAX).change(&row("DROP_PARTITION", body.to_string()));
+    assert_eq!(change.kind().partitions(), [PartitionName::new([("zone", "EU"), ("at", "")])]);
+}
+
+#[test]
+fn only_some_alters_of_a_table_affect_its_partitions() {
+    let before = table(&["k"], "");
+    let affects = |edit: fn(&mut Table)| {
+        let mut after = before.clone();
+        edit(&mut after);
+        let [before, after] = [&before, &after].map(tjson::encode);
+        let body = json!({ "tableObjBeforeJson": before, "tableObjAfterJson": after });
+        let change = Decoder::new(usize::MAX).change(&row("ALTER_TABLE", body.to_string()));
+        !matches!(change.kind(), ChangeKind::AlterTable { affects_partitions: false, .. })
+    };
+    assert!(!affects(|table| table.parameters.insert("numRows", "7")));
+    assert!(affects(|table| table.parameters.insert("transactional", "true")));
+    assert!(affects(|table| table.partition_keys[0] = Column::new("k", "int")));
+    assert!(affects(|table| table.table_type = "EXTERNAL_TABLE".into()));
+}
+
+#[test]
+fn creations_are_what_the_recorded_objects_say() {
+    let mut seen = (0, 0, 0);
+    let logs = [
+        include_str!("../../../tests/events/recorded/hive-2.3.jsonl"),
+        include_str!("../../../tests/events/recorded/hive-4.jsonl"),
+    ];
+    for line in logs.iter().flat_map(|log| log.lines()) {
+        let change = Decoder::new(usize::MAX).change(&serde_json::from_str(line).unwrap());
+        let objects = change.objects().unwrap();
+        match change.kind() {
+            ChangeKind::CreateDatabase { .. } => {
+                let time = objects.database.and_then(|database| database.create_time);
+                assert_eq!(change.creation(), Creation { time, server_id: None });
+                seen.0 += usize::from(time.is_some());
+            }
+            ChangeKind::CreateTable { .. } => {
+                let Table { create_time, server_id, .. } = objects.table.unwrap();
+                assert_eq!(change.creation(), Creation { time: Some(create_time), server_id });
+                seen.1 += usize::from(server_id.is_some());
+            }
+            ChangeKind::AddPartitions { .. } => {
+                for (index, partition) in objects.partitions.iter().enumerate() {
+                    assert_eq!(change.partition_creation(index).time, Some(partition.create_time));
+                    seen.2 += 1;
+                }
+            }
+            _ => {}
+        }
+    }
+    assert!(seen.0 > 0 && seen.1 > 0 && seen.2 > 0, "{seen:?}");
+}

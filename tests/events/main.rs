@@ -1,0 +1,9 @@
+//! The event stream and the event processor.
+
+mod bugs;
+mod decoding;
+mod end_to_end;
+mod gaps;
+mod merging;
+mod processor;
+mod support;
