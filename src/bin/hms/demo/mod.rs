@@ -5,7 +5,7 @@ mod chapters;
 use std::fmt::Display;
 use std::time::Duration;
 
-use console::style;
+use console::{measure_text_width, style};
 use hms_stack::embedded::EmbeddedMetastore;
 use hms_stack::model::{Database, DatabaseName};
 use hms_stack::protocol::DropDatabase;
@@ -40,9 +40,7 @@ pub(crate) async fn run(app: &App) -> Outcome {
         None => format!("your {generation} metastore"),
     };
     let database = DatabaseName::new(format!("hms_demo_{:012x}", fastrand::u64(..1 << 48)));
-    narrator.aside(format_args!(
-        "A tour of hms-stack on {server}, in the scratch database {database}."
-    ))?;
+    narrator.aside(format_args!("A tour of hms-stack on {server}, in {database}."))?;
 
     let outcome = match app.stop.spares(client.create_database(scratch(&database))).await {
         Ok(()) => tour(app, &Tour { config: &config, database: &database }).await,
@@ -122,8 +120,23 @@ impl Narrator<'_> {
             return Err(Failure::new(format!("the check \"{claim}\" failed: {observed}")));
         }
         let object = json!({ "chapter": self.chapter, "check": claim, "observed": observed });
-        let (tick, evidence) = (style("✓").green(), harmless(&observed));
-        let evidence = style(evidence).dim();
-        self.output.result(&object, format_args!("   {tick} {claim}\n     {evidence}"))
+        let (tick, evidence) = (style("✓").green(), style(wrapped(&harmless(&observed))).dim());
+        self.output.result(&object, format_args!("   {tick} {claim}\n{evidence}"))
     }
+}
+
+/// Indented lines that fit the narrowest usual terminal.
+fn wrapped(text: &str) -> String {
+    const INDENT: &str = "    ";
+    const WIDTH: usize = 80;
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if measure_text_width(line) + measure_text_width(word) < WIDTH => {
+                line.extend([" ", word]);
+            }
+            _ => lines.push(format!("{INDENT} {word}")),
+        }
+    }
+    lines.join("\n")
 }

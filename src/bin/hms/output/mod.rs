@@ -2,6 +2,7 @@
 
 mod columns;
 mod progress;
+mod terminal;
 mod text;
 
 use std::cell::RefCell;

@@ -2,12 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use tokio::time::Instant;
 
+use super::terminal::Terminal;
 use super::{complain, counted};
 
 /// Work that ends sooner than this shows no bar.
@@ -29,7 +29,8 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub(super) fn new(may_draw: bool) -> Self {
-        let (is_drawn, started) = (may_draw && io::stderr().is_terminal(), Instant::now());
+        let (is_drawn, started) =
+            (may_draw && !ProgressDrawTarget::stderr().is_hidden(), Instant::now());
         Self { is_drawn, started, bar: RefCell::default(), logged: (started, String::new()).into() }
     }
 
@@ -77,7 +78,8 @@ impl Progress {
         shown.take_if(|(current, _)| *current != template);
         let (_, bar) = shown.get_or_insert_with(|| {
             let style = ProgressStyle::with_template(template).expect("the template is valid");
-            let bar = ProgressBar::no_length().with_style(style);
+            let target = ProgressDrawTarget::term_like_with_hz(Box::new(Terminal::stderr()), 20);
+            let bar = ProgressBar::with_draw_target(None, target).with_style(style);
             bar.enable_steady_tick(REDRAW_INTERVAL);
             (template, bar.with_finish(ProgressFinish::AndClear))
         });
