@@ -90,6 +90,8 @@ impl Scanner {
                     self.open.pop();
                     continue;
                 }
+                // Passing a value of fixed size reads nothing, so a mere count could keep us busy.
+                Open::Container { .. } if cursor.at > bytes.len() => return Err(Halt::NeedMore),
                 Open::Container { remaining, types } => {
                     let opened = cursor.value(types[*remaining % 2])?;
                     *remaining -= 1;
@@ -235,4 +237,18 @@ fn compact_type(code: u8) -> Result<Type> {
     let types = [Bool, Bool, Byte, I16, I32, I64, Double, String, List, Set, Map, Struct, Uuid];
     let index = usize::from(code & 0x0f).wrapping_sub(1);
     types.get(index).copied().ok_or(WireError::UnknownType(code & 0x0f))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_follows_the_bytes_that_arrived_and_not_the_counts_that_they_declare() {
+        let header = [0x80, 1, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0];
+        let a_million_doubles = [&header[..], &[15, 0, 0, 4], &1_000_000i32.to_be_bytes()].concat();
+        let mut scanner = Scanner::new(Encoding::Binary, 1 << 30);
+        assert_eq!(scanner.scan(&a_million_doubles), Ok(None));
+        assert_eq!(scanner.position, a_million_doubles.len() + 8);
+    }
 }
