@@ -1,4 +1,25 @@
-//! A Hive Metastore client built from Tower layers.
+//! A Hive Metastore client built from Tower layers, with a cache that events keep fresh and ids
+//! that every node agrees on.
+//!
+//! ```no_run
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> hms_stack::Result<()> {
+//! let client = hms_stack::MetaStoreClient::connect("thrift://localhost:9083").await?;
+//! let table = client.get_table(("sales", "orders")).await?;
+//! println!("{:?}", table.storage.columns);
+//! # Ok(()) }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Read and write metadata | [`MetaStoreClient`], [`model`] |
+//! | Connect with `hive-site.xml`, Kerberos, TLS or HTTP | [`Config`] |
+//! | Use temporary tables, or plan a query on one snapshot | [`Session`], [`Query`] |
+//! | Add hooks or layers, or reorder them | [`ClientBuilder`], [`Order`], [`layers`], [`protocol`] |
+//! | Keep the cache fresh, and hear of changes | [`events`] |
+//! | Give objects ids that all nodes agree on | [`ids`] |
+//! | Test without a JVM | [`embedded`] |
+//!
+//! The features `kerberos`, `tls`, `http`, `sqlite`, `postgres` and `metrics` are all off by default.
 
 mod error;
 mod telemetry;
@@ -26,3 +47,22 @@ pub use client::*;
 pub use error::{Error, ErrorKind, Result};
 #[cfg(fuzzing)]
 pub use wire::fuzz::fuzz_thrift;
+
+/// Runs the Rust blocks of the manual as doctests.
+#[cfg(all(doctest, feature = "cli"))]
+mod manual {
+    macro_rules! pages {
+        ($($page:ident $path:literal)+) => {$(
+            #[doc = include_str!($path)]
+            mod $page {}
+        )+};
+    }
+
+    pages! {
+        readme "../README.md"
+        caching "../docs/caching.md"
+        errors "../docs/errors.md"
+        events "../docs/events.md"
+        layers "../docs/layers.md"
+    }
+}
