@@ -7,11 +7,21 @@ use crate::error::{Error, ErrorKind, Result};
 
 const DEFAULT_PORT: u16 = 9083;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scheme {
+    Thrift,
+    Http,
+    Https,
+}
+
 /// A host, resolved anew for each connection, and a port.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Address {
+    pub(super) scheme: Scheme,
     pub(super) host: String,
     pub(super) port: u16,
+    /// Without slashes at its ends. Only HTTP has one.
+    pub(super) path: String,
 }
 
 impl Address {
@@ -21,6 +31,12 @@ impl Address {
             return Err(Error::new(
                 ErrorKind::Config,
                 "a metastore URI cannot hold a user name or password",
+            ));
+        }
+        // What follows is not shown, since JDBC and HTTP put passwords there.
+        if uris.contains([';', '?', '#']) {
+            return Err(Error::config(
+                "a metastore URI cannot hold ';', '?' or '#'; write thrift://HOST:PORT, with commas between several",
             ));
         }
         let uris =
@@ -34,16 +50,26 @@ impl Address {
             none if none.is_empty() => {
                 Err(Error::new(ErrorKind::Config, "no metastore URI is given"))
             }
+            mixed if mixed.iter().any(|address| address.scheme != mixed[0].scheme) => {
+                Err(Error::config("the metastore URIs must all have the same scheme"))
+            }
             addresses => Ok(addresses),
         }
     }
 
     fn parse(uri: &str) -> Result<Self, &'static str> {
         let (scheme, rest) = uri.split_once("://").unwrap_or(("thrift", uri));
-        if !scheme.eq_ignore_ascii_case("thrift") {
-            return Err("has another scheme than thrift://");
+        let (scheme, default_port) = match scheme.to_ascii_lowercase().as_str() {
+            "thrift" => (Scheme::Thrift, DEFAULT_PORT),
+            "http" => (Scheme::Http, 80),
+            "https" => (Scheme::Https, 443),
+            _ => return Err("has another scheme than thrift://, http:// or https://"),
+        };
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        let path = path.trim_matches('/').to_owned();
+        if scheme == Scheme::Thrift && !path.is_empty() {
+            return Err("has a path, which only http:// and https:// take");
         }
-        let authority = rest.trim_end_matches('/');
         let (host, port) = match authority.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             Some((host, "")) => (host, None),
             Some((host, port)) => (host, Some(port.strip_prefix(':').unwrap_or(""))),
@@ -57,14 +83,15 @@ impl Address {
         if !is_name && host.parse::<Ipv6Addr>().is_err() {
             return Err("has no valid host; write it as thrift://HOST:PORT");
         }
-        let port = port.map_or(Ok(DEFAULT_PORT), str::parse).ok().filter(|port| *port != 0);
-        Ok(Self { host: host.to_owned(), port: port.ok_or("has no port from 1 to 65535")? })
+        let port = port.map_or(Ok(default_port), str::parse).ok().filter(|port| *port != 0);
+        let port = port.ok_or("has no port from 1 to 65535")?;
+        Ok(Self { scheme, host: host.to_owned(), port, path })
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { host, port } = self;
+        let Self { host, port, .. } = self;
         if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
     }
 }
@@ -82,6 +109,13 @@ mod tests {
     }
 
     #[test]
+    fn http_uris_have_a_path_and_their_usual_ports() {
+        let read = |uri| Address::parse(uri).map(|at| (at.scheme, at.port, at.path)).unwrap();
+        assert_eq!(read("HTTPS://[::1]/a/b/"), (Scheme::Https, 443, "a/b".to_owned()));
+        assert_eq!(read("http://a"), (Scheme::Http, 80, String::new()));
+    }
+
+    #[test]
     fn bad_uris_say_why_and_show_no_password() {
         for (uri, cause) in [
             (" ", "no metastore"),
@@ -89,6 +123,9 @@ mod tests {
             ("a:70000", "port"),
             (":1", "host"),
             ("u:secret@a", "password"),
+            ("jdbc:hive2://a/;password=secret", "';'"),
+            ("https://a,b", "same scheme"),
+            ("a/metastore", "path"),
         ] {
             let message = Address::parse_list(uri).unwrap_err().to_string();
             assert!(message.contains(cause) && !message.contains("secret"), "{message}");

@@ -5,6 +5,7 @@ use std::io;
 use bytes::{Buf, Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
+use super::speech::Speech;
 use crate::error::{Error, ErrorKind, Result};
 use crate::wire::{COMPACT_ID, Encoding, Scanner, WireError, compact};
 
@@ -29,7 +30,11 @@ pub(crate) struct MessageStream {
 
 impl MessageStream {
     pub(crate) fn new(stream: impl ByteStream + 'static, encoding: Encoding, framed: bool) -> Self {
-        Self { stream: Box::new(stream), encoding, framed, buffer: BytesMut::new() }
+        Self::over(Box::new(stream), encoding, framed)
+    }
+
+    pub(super) fn over(stream: Box<dyn ByteStream>, encoding: Encoding, framed: bool) -> Self {
+        Self { stream, encoding, framed, buffer: BytesMut::new() }
     }
 
     /// For a server: speaks whichever protocol and framing the client begins with.
@@ -44,10 +49,8 @@ impl MessageStream {
         Ok(accepted)
     }
 
-    pub(crate) async fn send(&mut self, mut message: Vec<u8>) -> Result<()> {
-        if self.encoding == Encoding::Compact {
-            message = compact::from_binary(&message)?;
-        }
+    pub(crate) async fn send(&mut self, message: Vec<u8>) -> Result<()> {
+        let mut message = from_binary(self.encoding, message)?;
         if self.framed {
             let length = i32::try_from(message.len())
                 .map_err(|_| WireError::TooLong { limit: i32::MAX as usize })?;
@@ -60,17 +63,14 @@ impl MessageStream {
     /// Reads one message of at most `limit` bytes. Memory grows only with the bytes that arrive.
     pub(crate) async fn receive(&mut self, limit: usize) -> Result<Bytes> {
         self.fill_to(FRAME_HEADER + 1).await?;
-        self.check_beginning()?;
+        check_beginning(&self.buffer, self.encoding, self.framed)?;
         let length =
             if self.framed { self.frame(limit).await? } else { self.unframed(limit).await? };
         let message = self.buffer.split_to(length).freeze();
         if length > KEPT_BUFFER {
             self.buffer = BytesMut::from(&self.buffer[..]);
         }
-        Ok(match self.encoding {
-            Encoding::Binary => message,
-            Encoding::Compact => compact::to_binary(&message)?.into(),
-        })
+        to_binary(self.encoding, message)
     }
 
     /// Whether the peer has sent more than was asked for.
@@ -113,46 +113,28 @@ impl MessageStream {
         }
         Ok(())
     }
-
-    /// Tells from the first five bytes what the peer speaks, if not what we do.
-    fn check_beginning(&self) -> Result<()> {
-        let (framed, id) = match self.buffer[..=FRAME_HEADER] {
-            [id @ (0x80 | COMPACT_ID), ..] => (false, id),
-            [b'H', b'T', b'T', b'P', _] => {
-                return mismatch("HTTP; check the port, or use the HTTP transport");
-            }
-            [0x15 | 0x16, 3, 0..=4, 0, _] => {
-                return mismatch("TLS; turn it on (metastore.use.SSL)");
-            }
-            [..0x80, _, _, _, id @ (0x80 | COMPACT_ID)]
-                if self.buffer[1..FRAME_HEADER] != [0; 3] =>
-            {
-                (true, id)
-            }
-            [1..=5, 0, 0, ..] => {
-                return mismatch("SASL; configure Kerberos or PLAIN (metastore.sasl.enabled)");
-            }
-            _ => return mismatch("something other than Thrift; check the host and port"),
-        };
-        match (framed, id == COMPACT_ID) {
-            (true, _) if !self.framed => mismatch("framed Thrift; turn framing on"),
-            (false, _) if self.framed => mismatch("unframed Thrift; turn framing off"),
-            (_, true) if self.encoding == Encoding::Binary => {
-                mismatch("the compact protocol; choose that")
-            }
-            (_, false) if self.encoding == Encoding::Compact => {
-                mismatch("the binary protocol; choose that")
-            }
-            _ => Ok(()),
-        }
-    }
 }
 
-fn mismatch(speaks: &str) -> Result<()> {
-    Err(Error::new(ErrorKind::Protocol, format!("the peer seems to speak {speaks}")))
+pub(super) fn check_beginning(message: &[u8], encoding: Encoding, framed: bool) -> Result<()> {
+    let (theirs, ours) = (Speech::of(message), Speech::Thrift { encoding, framed });
+    if theirs == ours { Ok(()) } else { Err(theirs.instead_of(ours)) }
 }
 
-fn lost(error: io::Error) -> Error {
+pub(super) fn from_binary(encoding: Encoding, message: Vec<u8>) -> Result<Vec<u8>> {
+    Ok(match encoding {
+        Encoding::Binary => message,
+        Encoding::Compact => compact::from_binary(&message)?,
+    })
+}
+
+pub(super) fn to_binary(encoding: Encoding, message: Bytes) -> Result<Bytes> {
+    Ok(match encoding {
+        Encoding::Binary => message,
+        Encoding::Compact => compact::to_binary(&message)?.into(),
+    })
+}
+
+pub(super) fn lost(error: io::Error) -> Error {
     Error::new(ErrorKind::Unavailable, format!("the connection was lost: {error}"))
         .with_source(error)
 }

@@ -2,14 +2,17 @@
 
 mod address;
 mod calls;
+mod channel;
 mod connection;
 mod endpoint;
 mod message_stream;
 mod peer;
 mod pool;
+mod probe;
 mod retry;
 mod security;
 mod settings;
+mod speech;
 mod stats;
 
 use std::fmt;
@@ -39,10 +42,10 @@ pub struct ThriftTransport {
 }
 
 impl ThriftTransport {
-    /// Checks the settings. The first request connects.
+    /// Checks the settings, and reads the certificates that they name. The first request connects.
     pub fn new(settings: TransportSettings) -> Result<Self> {
         settings.check()?;
-        Ok(Self { pool: Arc::new(Pool::new(settings)) })
+        Ok(Self { pool: Arc::new(Pool::new(settings)?) })
     }
 
     /// The counters.

@@ -179,6 +179,9 @@ impl<'a> Peer<'a> {
         self.is_broken = true;
         let reply =
             timeout_at(self.deadline.at(), self.connection.exchange(call, self.reply_limit)).await;
+        if !matches!(reply, Ok(Ok(_))) && self.connection.was_turned_away() {
+            self.writes -= usize::from(is_write);
+        }
         let reply = reply.map_err(|_| match self.deadline.is_callers() {
             true => Error::new(ErrorKind::Timeout, "no whole reply before the deadline"),
             false => Error::new(

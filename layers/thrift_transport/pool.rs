@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 
+use super::channel::Connector;
 use super::connection::Connection;
 use super::endpoint::Endpoint;
 use super::settings::TransportSettings;
@@ -15,6 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(super) struct Pool {
     pub(super) settings: TransportSettings,
     pub(super) counters: Arc<Counters>,
+    connector: Arc<Connector>,
     endpoints: Vec<Arc<Endpoint>>,
     /// A connection is opened only under a permit and when none is idle, which bounds them all.
     permits: Semaphore,
@@ -22,7 +24,7 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub(super) fn new(mut settings: TransportSettings) -> Self {
+    pub(super) fn new(mut settings: TransportSettings) -> Result<Self> {
         settings.max_connections = settings.max_connections.min(Semaphore::MAX_PERMITS);
         let mut endpoints: Vec<_> =
             settings.addresses.iter().cloned().map(Endpoint::new).map(Arc::new).collect();
@@ -30,13 +32,9 @@ impl Pool {
             fastrand::shuffle(&mut endpoints);
         }
         let permits = Semaphore::new(settings.max_connections);
-        Self {
-            settings,
-            counters: Arc::new(Counters::new()),
-            endpoints,
-            permits,
-            idle: Mutex::default(),
-        }
+        let counters = Arc::new(Counters::new());
+        let connector = Arc::new(Connector::new(settings.clone(), counters.clone())?);
+        Ok(Self { settings, counters, connector, endpoints, permits, idle: Mutex::default() })
     }
 
     /// Waits for the right to hold one connection.
@@ -88,14 +86,7 @@ impl Pool {
             let remaining = u32::try_from(endpoints.len() - tried).unwrap_or(u32::MAX);
             let patience =
                 self.settings.connect_timeout.min((deadline - Instant::now()) / remaining);
-            match Connection::open(
-                endpoint.clone(),
-                &self.settings,
-                self.counters.clone(),
-                patience,
-            )
-            .await
-            {
+            match Connection::open(endpoint.clone(), &self.connector, patience).await {
                 Ok(connection) => return Ok(connection),
                 Err(error) => {
                     tracing::debug!(endpoint = %endpoint.address, %error, "cannot open a connection");

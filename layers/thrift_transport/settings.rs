@@ -1,8 +1,9 @@
 use std::time::Duration;
 
-use super::address::Address;
+use super::address::{Address, Scheme};
 use super::security::{Authentication, HttpSettings, KerberosSettings, Secret, TlsSettings};
 use crate::error::{Error, ErrorKind, Result};
+use crate::wire::Encoding;
 
 /// Longer waits are cut to this, so that adding them to the clock cannot overflow.
 const FOREVER: Duration = Duration::from_secs(10 * 365 * 86_400);
@@ -191,13 +192,50 @@ impl TransportSettings {
         Self { batch_size, ..self }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
-        if self.tls.is_some()
-            || self.http.is_some()
-            || !matches!(self.authentication, Authentication::Unchecked)
-        {
-            return Err(Error::config("this build has no TLS, SASL or HTTP"));
+    /// Each server as `host:port`, with settings that reach it alone.
+    pub fn endpoints(&self) -> impl Iterator<Item = (String, Self)> {
+        self.addresses.iter().map(|address| {
+            (address.to_string(), Self { addresses: vec![address.clone()], ..self.clone() })
+        })
+    }
+
+    /// How connections are authenticated and carried, in words, such as `Kerberos over TLS`.
+    pub fn describe_security(&self) -> String {
+        let authentication = match self.authentication {
+            Authentication::Unchecked => "none",
+            Authentication::Password(_) => "password",
+            Authentication::Kerberos(_) => "Kerberos",
+            Authentication::Jwt(_) => "JWT",
+        };
+        let carrier = match (self.uses_http(), self.uses_tls()) {
+            (false, false) => "TCP",
+            (false, true) => "TLS",
+            (true, false) => "HTTP",
+            (true, true) => "HTTPS",
+        };
+        format!("{authentication} over {carrier}")
+    }
+
+    pub(super) fn uses_tls(&self) -> bool {
+        self.tls.is_some() || self.addresses.iter().any(|at| at.scheme == Scheme::Https)
+    }
+
+    pub(super) fn uses_http(&self) -> bool {
+        self.http.is_some() || self.addresses.iter().any(|at| at.scheme != Scheme::Thrift)
+    }
+
+    pub(super) fn uses_sasl(&self) -> bool {
+        matches!(self.authentication, Authentication::Password(_) | Authentication::Kerberos(_))
+    }
+
+    pub(super) fn encoding(&self) -> Encoding {
+        match self.protocol {
+            ThriftProtocol::Binary => Encoding::Binary,
+            ThriftProtocol::Compact => Encoding::Compact,
         }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
         let zeros = [
             ("timeout", self.timeout.is_zero()),
             ("connect_timeout", self.connect_timeout.is_zero()),

@@ -1,7 +1,14 @@
 //! What lies between the socket and the messages: TLS, then SASL or HTTP.
 
+#[cfg(feature = "http")]
+pub(super) mod http;
+#[cfg(feature = "kerberos")]
+pub(super) mod kerberos;
+pub(super) mod sasl;
 mod secret;
 mod settings;
+#[cfg(feature = "tls")]
+pub(super) mod tls;
 
 use std::io::Read;
 use std::path::Path;
@@ -13,6 +20,10 @@ pub use settings::{HttpSettings, KerberosSettings, Protection, TlsSettings};
 use crate::error::{Error, ErrorKind, Result};
 
 const MAX_FILE_SIZE: u64 = 16 << 20;
+
+fn rejected(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Authentication, message)
+}
 
 /// Reads a configuration file, certificate or token.
 pub(crate) fn read_small_file(path: &Path) -> Result<Vec<u8>> {

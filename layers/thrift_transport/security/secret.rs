@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use tower::BoxError;
 
-use super::read_small_file;
-use crate::error::{Error, ErrorKind, Result};
+use super::{read_small_file, rejected};
+use crate::error::Result;
 
 /// A password or token, or the way to get one. It is fetched anew for each connection, and never shown.
 ///
@@ -73,7 +73,7 @@ impl Secret {
             }
         };
         text.and_then(|text| if text.is_empty() { Err("it is empty".to_owned()) } else { Ok(text) })
-            .map_err(|why| Error::new(ErrorKind::Authentication, format!("no {what}: {why}")))
+            .map_err(|why| rejected(format!("no {what}: {why}")))
     }
 }
 

@@ -1,5 +1,10 @@
 //! What a caller can ask for. These exist in every build, so that a missing feature is an error and not a downgrade.
 
+#![cfg_attr(
+    not(all(feature = "http", feature = "kerberos", feature = "tls")),
+    allow(dead_code, reason = "only its feature reads a setting")
+)]
+
 use std::fmt;
 use std::path::PathBuf;
 

@@ -1,0 +1,206 @@
+//! Builds what the settings ask for on a socket: TLS, then plain messages, SASL or HTTP.
+
+use std::io;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::net::TcpStream;
+use tokio::time::Instant;
+
+use super::address::Address;
+use super::message_stream::{ByteStream, MessageStream};
+#[cfg(feature = "http")]
+use super::security::http::HttpChannel;
+#[cfg(feature = "kerberos")]
+use super::security::kerberos::Kerberos;
+#[cfg(feature = "tls")]
+use super::security::tls::{self, Tls};
+use super::security::{Authentication, sasl::SaslChannel};
+use super::settings::TransportSettings;
+use super::speech::Speech;
+use super::stats::Counters;
+use crate::error::{Error, ErrorKind, Result};
+
+/// What all the connections of a transport share.
+pub(super) struct Connector {
+    pub(super) settings: TransportSettings,
+    pub(super) counters: Arc<Counters>,
+    #[cfg(feature = "tls")]
+    tls: Option<Tls>,
+    #[cfg(feature = "kerberos")]
+    kerberos: Option<Arc<Kerberos>>,
+}
+
+pub(super) struct Socket {
+    pub(super) stream: TcpStream,
+    pub(super) watch: Watch,
+}
+
+/// A second handle to a socket, to ask the kernel whether it is still open.
+pub(super) struct Watch(std::net::TcpStream);
+
+impl Watch {
+    pub(super) fn is_quiet(&self) -> bool {
+        self.0.peek(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    }
+}
+
+impl Connector {
+    pub(super) fn new(settings: TransportSettings, counters: Arc<Counters>) -> Result<Self> {
+        refuse_what_cannot_be_honoured(&settings)?;
+        Ok(Self {
+            #[cfg(feature = "tls")]
+            tls: match settings.uses_tls() {
+                true => Some(Tls::new(&settings.tls.clone().unwrap_or_default())?),
+                false => None,
+            },
+            #[cfg(feature = "kerberos")]
+            kerberos: match &settings.authentication {
+                Authentication::Kerberos(kerberos) => Some(Arc::new(Kerberos::new(kerberos)?)),
+                _ => None,
+            },
+            settings,
+            counters,
+        })
+    }
+
+    /// What we speak, inside TLS if that is on.
+    pub(super) fn speech(&self) -> Speech {
+        match &self.settings {
+            settings if settings.uses_http() => Speech::Http,
+            settings if settings.uses_sasl() => Speech::Sasl,
+            settings => Speech::Thrift { encoding: settings.encoding(), framed: settings.framed },
+        }
+    }
+
+    pub(super) async fn connect(&self, address: &Address) -> Result<Socket> {
+        let connect = async {
+            let stream = TcpStream::connect((address.host.as_str(), address.port)).await?;
+            self.counters.connections_opened.add(1);
+            stream.set_nodelay(true)?;
+            let watch = Watch(stream.into_std()?);
+            io::Result::Ok(Socket { stream: TcpStream::from_std(watch.0.try_clone()?)?, watch })
+        };
+        connect.await.map_err(|error| {
+            Error::new(ErrorKind::Unavailable, format!("cannot connect: {error}"))
+                .with_source(error)
+        })
+    }
+
+    #[cfg_attr(not(feature = "tls"), allow(unused_variables))]
+    pub(super) async fn encrypt(
+        &self,
+        stream: TcpStream,
+        address: &Address,
+    ) -> Result<Box<dyn ByteStream>> {
+        #[cfg(feature = "tls")]
+        if let Some(tls) = &self.tls {
+            return Ok(Box::new(tls.handshake(stream, &address.host).await?));
+        }
+        Ok(Box::new(stream))
+    }
+}
+
+fn refuse_what_cannot_be_honoured(settings: &TransportSettings) -> Result<()> {
+    let uses_kerberos = matches!(settings.authentication, Authentication::Kerberos(_));
+    let features = [
+        ("tls", settings.uses_tls() && !cfg!(feature = "tls")),
+        ("http", settings.uses_http() && !cfg!(feature = "http")),
+        ("kerberos", uses_kerberos && !cfg!(feature = "kerberos")),
+    ];
+    if let Some((feature, _)) = features.into_iter().find(|(_, is_missing)| *is_missing) {
+        let message = format!("these settings need hms-stack built with the feature `{feature}`");
+        return Err(Error::config(message));
+    }
+    match settings.authentication {
+        Authentication::Jwt(_) if !settings.uses_http() => Err(Error::config(
+            "a JWT needs the HTTP transport; use https://, or set metastore.client.thrift.transport.mode=http",
+        )),
+        _ if settings.uses_sasl() && settings.uses_http() => Err(Error::config(
+            "the HTTP transport carries neither Kerberos nor a password; use a JWT, or metastore.client.thrift.transport.mode=binary",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Carries one call and its reply at a time, both in the binary protocol as far as callers can see.
+pub(super) enum Channel {
+    Messages(MessageStream, Watch),
+    Sasl(Box<SaslChannel>, Watch),
+    #[cfg(feature = "http")]
+    Http(Box<HttpChannel>),
+}
+
+impl Channel {
+    #[cfg_attr(not(feature = "kerberos"), allow(unused_variables))]
+    pub(super) async fn open(
+        connector: &Arc<Connector>,
+        socket: Socket,
+        address: &Address,
+        deadline: Instant,
+    ) -> Result<Self> {
+        let settings = &connector.settings;
+        #[cfg(feature = "http")]
+        if settings.uses_http() {
+            let http = HttpChannel::open(connector.clone(), socket, address.clone()).await?;
+            return Ok(Self::Http(Box::new(http)));
+        }
+        let (stream, watch) = (connector.encrypt(socket.stream, address).await?, socket.watch);
+        let encoding = settings.encoding();
+        let sasl = |stream| Box::new(SaslChannel::new(stream, encoding));
+        #[cfg(feature = "kerberos")]
+        if let Some(kerberos) = &connector.kerberos {
+            let mut sasl = sasl(stream);
+            kerberos.authenticate(&mut sasl, &address.host, deadline).await.map_err(explain)?;
+            return Ok(Self::Sasl(sasl, watch));
+        }
+        if let Authentication::Password(password) = &settings.authentication {
+            let mut sasl = sasl(stream);
+            sasl.authenticate_plain(&settings.user, password).await.map_err(explain)?;
+            return Ok(Self::Sasl(sasl, watch));
+        }
+        Ok(Self::Messages(MessageStream::over(stream, encoding, settings.framed), watch))
+    }
+
+    pub(super) async fn exchange(&mut self, call: Vec<u8>, limit: usize) -> Result<Bytes> {
+        // Boxed, so that plain calls do not carry the state of the others.
+        let reply = match self {
+            Self::Messages(messages, _) => match messages.send(call).await {
+                Ok(()) => messages.receive(limit).await,
+                Err(error) => Err(error),
+            },
+            Self::Sasl(sasl, _) => Box::pin(sasl.exchange(call, limit)).await,
+            #[cfg(feature = "http")]
+            Self::Http(http) => Box::pin(http.exchange(call, limit)).await,
+        };
+        reply.map_err(explain)
+    }
+
+    pub(super) fn has_surplus(&self) -> bool {
+        matches!(self, Self::Messages(messages, _) if messages.has_surplus())
+    }
+
+    pub(super) fn is_quiet(&self) -> bool {
+        match self {
+            Self::Messages(_, watch) | Self::Sasl(_, watch) => watch.is_quiet(),
+            // It looks before each request, and connects again if it has to.
+            #[cfg(feature = "http")]
+            Self::Http(_) => true,
+        }
+    }
+
+    pub(super) fn was_turned_away(&self) -> bool {
+        match self {
+            Self::Messages(..) | Self::Sasl(..) => false,
+            #[cfg(feature = "http")]
+            Self::Http(http) => !http.may_have_arrived(),
+        }
+    }
+}
+
+/// In TLS 1.3 a server objects to our certificate only after the handshake, where it looks like a lost connection.
+fn explain(error: Error) -> Error {
+    #[cfg(feature = "tls")]
+    let error = tls::explain(error);
+    error
+}

@@ -1,0 +1,170 @@
+//! TLS on rustls, with certificates from PEM files or the system.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use tokio_rustls::rustls::{self, AlertDescription, CertificateError, ClientConfig, RootCertStore};
+
+use super::super::speech::Speech;
+use super::{TlsSettings, read_small_file, rejected};
+use crate::error::{Error, ErrorKind, Result};
+
+pub(in super::super) struct Tls {
+    connector: TlsConnector,
+    server_name: Option<String>,
+}
+
+impl Tls {
+    pub(in super::super) fn new(settings: &TlsSettings) -> Result<Self> {
+        let builder =
+            ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+                .with_safe_default_protocol_versions()
+                .map_err(|error| Error::config(error.to_string()))?
+                .with_root_certificates(roots(settings.ca_file.as_deref())?);
+        let config = match &settings.client_files {
+            None => builder.with_no_client_auth(),
+            Some((chain, key)) => builder
+                .with_client_auth_cert(certificates(chain, key_store_advice)?, private_key(key)?)
+                .map_err(|error| {
+                    let (chain, key) = (chain.display(), key.display());
+                    Error::config(format!(
+                        "cannot use the certificate {chain} with the key {key}: {error}"
+                    ))
+                })?,
+        };
+        Ok(Self { connector: Arc::new(config).into(), server_name: settings.server_name.clone() })
+    }
+
+    pub(in super::super) async fn handshake(
+        &self,
+        stream: TcpStream,
+        host: &str,
+    ) -> Result<TlsStream<TcpStream>> {
+        let name = self.server_name.as_deref().unwrap_or(host);
+        let name = ServerName::try_from(name.to_owned())
+            .map_err(|_| Error::config(format!("no certificate can have the name {name:?}")))?;
+        self.connector.connect(name, stream).await.map_err(|error| {
+            let message = format!("the TLS handshake failed: {error}");
+            explain(Error::new(ErrorKind::Unavailable, message).with_source(error))
+        })
+    }
+}
+
+fn roots(ca_file: Option<&Path>) -> Result<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(match ca_file {
+        Some(path) => certificates(path, trust_store_advice)?,
+        None => rustls_native_certs::load_native_certs().certs,
+    });
+    match ca_file {
+        _ if !roots.is_empty() => Ok(roots),
+        Some(path) => Err(Error::config(format!("{} holds no valid certificate", path.display()))),
+        None => {
+            Err(Error::config("this system has no root certificates; name a CA in hms.tls.ca.file"))
+        }
+    }
+}
+
+fn certificates(path: &Path, advice: fn(&str) -> String) -> Result<Vec<CertificateDer<'static>>> {
+    let bytes = read_pem(path, advice)?;
+    let found = CertificateDer::pem_slice_iter(&bytes).collect::<Result<Vec<_>, _>>();
+    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
+        Error::config(format!("{} holds no certificate in PEM, or a damaged one", path.display()))
+    })
+}
+
+fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
+    // The parser's error can quote a line of the key.
+    PrivateKeyDer::from_pem_slice(&read_pem(path, key_store_advice)?).map_err(|_| {
+        let path = quoted(path);
+        Error::config(format!(
+            "{path} holds no unencrypted private key in PEM; decrypt one with `openssl pkey -in {path} -out client.key`"
+        ))
+    })
+}
+
+/// Refuses binary forms, with the command that converts them.
+fn read_pem(path: &Path, advice: fn(&str) -> String) -> Result<Vec<u8>> {
+    let (bytes, path) = (read_small_file(path)?, quoted(path));
+    match bytes[..] {
+        // JKS, JCEKS, and PKCS #12, which begins with its version.
+        [0xfe, 0xed, 0xfe, 0xed, ..]
+        | [0xce, 0xce, 0xce, 0xce, ..]
+        | [0x30, 0x80, 2, 1, 3, ..]
+        | [0x30, 0x81, _, 2, 1, 3, ..]
+        | [0x30, 0x82, _, _, 2, 1, 3, ..]
+        | [0x30, 0x83, _, _, _, 2, 1, 3, ..] => {
+            Err(Error::config(format!("{path} is a Java key store, not PEM; {}", advice(&path))))
+        }
+        [0x30, 0x82, _, _, 0x30, ..] => Err(Error::config(format!(
+            "{path} is DER, not PEM; convert it with `openssl x509 -inform der -in {path} -out certificate.pem`"
+        ))),
+        [0xef, 0xbb, 0xbf, ref text @ ..] => Ok(text.to_vec()),
+        _ => Ok(bytes),
+    }
+}
+
+fn trust_store_advice(path: &str) -> String {
+    format!(
+        "convert it with `keytool -list -rfc -keystore {path} > ca.pem`, and name that file in hms.tls.ca.file"
+    )
+}
+
+fn key_store_advice(path: &str) -> String {
+    format!(
+        "convert it with `keytool -importkeystore -srckeystore {path} -destkeystore client.p12 -deststoretype PKCS12 \
+         && openssl pkcs12 -nodes -in client.p12 -out client.pem`, and name that file in hms.tls.certificate.file"
+    )
+}
+
+/// As one word for a shell.
+fn quoted(path: &Path) -> String {
+    format!("'{}'", path.display().to_string().replace('\'', r"'\''"))
+}
+
+/// If TLS is what ended a connection, says why and what to change.
+pub(in super::super) fn explain(error: Error) -> Error {
+    use AlertDescription as Alert;
+    let mut causes =
+        std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
+    let cause =
+        causes.find_map(|cause| cause.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref());
+    let Some(cause) = cause else { return error };
+    let advice = match cause {
+        rustls::Error::InvalidCertificate(problem) => match problem {
+            CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+                "it is not trusted, so name its CA in hms.tls.ca.file"
+            }
+            CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
+                "use one of its subject alternative names in the URI, or in hms.tls.server.name"
+            }
+            _ => {
+                "check this machine's clock, or give the server a current certificate that is not a CA's"
+            }
+        },
+        rustls::Error::AlertReceived(
+            Alert::CertificateRequired
+            | Alert::BadCertificate
+            | Alert::UnknownCA
+            | Alert::CertificateUnknown
+            | Alert::CertificateExpired
+            | Alert::CertificateRevoked
+            | Alert::AccessDenied,
+        ) => "the server wants a client certificate that it trusts (hms.tls.certificate.file)",
+        rustls::Error::AlertReceived(Alert::HandshakeFailure | Alert::ProtocolVersion)
+        | rustls::Error::PeerIncompatible(_) => {
+            "the server must offer TLS 1.2 or 1.3 with ECDHE and GCM or ChaCha20, or it may want a client certificate (hms.tls.certificate.file)"
+        }
+        rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType) => {
+            return Speech::PLAIN.instead_of(Speech::Tls);
+        }
+        _ => return error,
+    };
+    rejected(format!("TLS failed: {cause}; {advice}"))
+}
