@@ -22,6 +22,9 @@ use crate::wire::methods::GetCatalogs;
 /// How long a handshake may take before it is looked into, and again before it is given up.
 const STALL: Duration = Duration::from_secs(1);
 
+/// How long a failure is held back for the sake of a better explanation.
+const PATIENCE: Duration = Duration::from_secs(3);
+
 pub(super) async fn explained<T>(
     handshake: impl Future<Output = Result<T>>,
     connector: &Connector,
@@ -45,7 +48,7 @@ pub(super) async fn explained<T>(
     };
     match outcome {
         Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Protocol) => {
-            let found = timeout(STALL, mismatch(connector, address)).await;
+            let found = timeout(PATIENCE, mismatch(connector, address)).await;
             Err(found.ok().flatten().unwrap_or(error))
         }
         outcome => outcome,

@@ -31,6 +31,18 @@ once() {
   ) 9>"$target.lock"
 }
 
+# need CONDA_PACKAGE DEBIAN_PACKAGES PROGRAM...: puts the programs on PATH, from conda-forge if any is missing.
+need() {
+  local package=$1 debian=$2 prefix=$cache/$1
+  shift 2
+  PATH=$PATH:/usr/sbin
+  if hash "$@" 2>/dev/null; then return; fi
+  [ -e "$prefix/.complete" ] || command -v micromamba >/dev/null ||
+    die "$package is needed: install Debian's ${debian//,/ }, or install micromamba so that it can be fetched"
+  once "$prefix" micromamba create -q -y -p "$prefix" -c conda-forge "$package"
+  PATH=$prefix/bin:$prefix/sbin:$PATH
+}
+
 install_jdk() {
   command -v micromamba >/dev/null ||
     die "Hive $version needs JDK $1: install it and set JAVA_HOME, or install micromamba so that it can be fetched"

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
+use tokio_rustls::rustls::crypto::CryptoProvider;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use tokio_rustls::rustls::{self, AlertDescription, CertificateError, ClientConfig, RootCertStore};
@@ -22,11 +23,10 @@ pub(in super::super) struct Tls {
 
 impl Tls {
     pub(in super::super) fn new(settings: &TlsSettings) -> Result<Self> {
-        let builder =
-            ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
-                .with_safe_default_protocol_versions()
-                .map_err(|error| Error::config(error.to_string()))?
-                .with_root_certificates(roots(settings.ca_file.as_deref())?);
+        let builder = ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .map_err(|error| Error::config(error.to_string()))?
+            .with_root_certificates(roots(settings.ca_file.as_deref())?);
         let config = match &settings.client_files {
             None => builder.with_no_client_auth(),
             Some((chain, key)) => builder
@@ -54,6 +54,16 @@ impl Tls {
             explain(Error::new(ErrorKind::Unavailable, message).with_source(error))
         })
     }
+}
+
+/// The application's choice, if it has installed one.
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds with only a C compiler"
+)]
+fn provider() -> Arc<CryptoProvider> {
+    let installed = CryptoProvider::get_default().cloned();
+    installed.unwrap_or_else(|| Arc::new(rustls::crypto::ring::default_provider()))
 }
 
 fn roots(ca_file: Option<&Path>) -> Result<RootCertStore> {

@@ -115,7 +115,7 @@ impl Kerberos {
         let unknown_server =
             why.contains("not found in Kerberos database") && why.contains("Server");
         let (kind, advice) = match &self.settings.keytab {
-            // It may be back for the next try.
+            // Nothing is wrong with our identity.
             _ if why.contains("Cannot contact any KDC") => {
                 (ErrorKind::NotSent, "check the realm's kdc in krb5.conf".to_owned())
             }

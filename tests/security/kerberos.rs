@@ -1,0 +1,190 @@
+//! Kerberos against real Hive servers and the KDC of `tests/kerberos/with`.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use hms_stack::ErrorKind::{Authentication, Config, Protocol};
+use hms_stack::MetaStoreClient;
+use hms_stack::layers::{KerberosSettings, Protection, Secret, TransportSettings};
+use tempfile::TempDir;
+
+use crate::support::*;
+
+/// A server principal of one test's own, and a user with a keytab and a ticket cache.
+pub(crate) struct Realm {
+    directory: TempDir,
+    service: String,
+    user: String,
+}
+
+impl Realm {
+    /// `host` is the host part of the server's principal.
+    pub(crate) fn new(host: &str) -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        std::env::var("HMS_TEST_REALM").expect("a KDC of tests/kerberos/with");
+        let id = format!("{}x{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
+        let (service, user) = (format!("hive{id}"), format!("user{id}"));
+        let realm = Self { directory: TempDir::new().unwrap(), service, user };
+        realm.add(&format!("{}/{host}", realm.service), "", "server.keytab");
+        realm.add(&realm.user, "", "user.keytab");
+        realm.kinit("1h", "cache");
+        realm
+    }
+
+    fn add(&self, principal: &str, options: &str, keytab: &str) {
+        static DATABASE: Mutex<()> = Mutex::new(());
+        let _turn = DATABASE.lock();
+        let script = format!(
+            "kadmin.local addprinc -randkey {options} {principal}; kadmin.local ktadd -k {keytab} {principal}"
+        );
+        shell(self.directory.path(), &script);
+    }
+
+    fn kinit(&self, lifetime: &str, cache: &str) {
+        let script = format!("kinit -l {lifetime} -c FILE:{cache} -kt user.keytab {}", self.user);
+        shell(self.directory.path(), &script);
+    }
+
+    fn file(&self, name: &str) -> String {
+        self.directory.path().join(name).display().to_string()
+    }
+
+    fn principal(&self, host: &str) -> String {
+        format!("{}/{host}@HMS.TEST", self.service)
+    }
+
+    pub(crate) fn hive_settings(&self, host: &str, protection: &str) -> Vec<String> {
+        vec![
+            "hadoop.security.authentication=kerberos".to_owned(),
+            format!("hadoop.rpc.protection={protection}"),
+            "hive.metastore.sasl.enabled=true".to_owned(),
+            format!("hive.metastore.kerberos.principal={}", self.principal(host)),
+            format!("hive.metastore.kerberos.keytab.file={}", self.file("server.keytab")),
+        ]
+    }
+
+    fn without_ticket(&self, host: &str) -> KerberosSettings {
+        KerberosSettings::new(self.principal(host))
+    }
+
+    pub(crate) fn with_ticket(&self, host: &str) -> KerberosSettings {
+        self.without_ticket(host).ticket_cache(self.file("cache"))
+    }
+}
+
+/// Every call opens a connection, and so makes a new context.
+fn reconnecting(settings: TransportSettings) -> TransportSettings {
+    settings.connection_lifetime(Duration::ZERO)
+}
+
+async fn carries_calls(version: &str, protection: Protection) {
+    let realm = Realm::new("localhost");
+    let hive = Hive::start(version, &realm.hive_settings("localhost", &protection.to_string()));
+    let with = |kerberos| at(&format!("LOCALHOST:{}", hive.port)).kerberos(kerberos);
+    round_trip(&connect(with(realm.with_ticket("_HOST").protection(protection))).await, "a").await;
+    // Asking for less than the server wants gets what it wants.
+    let keytab = realm.without_ticket("localhost").keytab(realm.file("user.keytab"));
+    let client = connect(reconnecting(with(keytab))).await;
+    round_trip(&client, "b").await;
+    futures_util::future::try_join_all((0..8).map(|_| client.list_databases())).await.unwrap();
+    assert_eq!(client.stats().transport.unwrap().retries, 0);
+
+    if protection < Protection::Privacy {
+        let more = with(realm.with_ticket("_HOST").protection(Protection::Privacy));
+        refused(more, Authentication, &["hadoop.rpc.protection", &format!("only {protection}")])
+            .await;
+    }
+    refused(at(&hive.uri()), Protocol, &["SASL", "metastore.sasl.enabled"]).await;
+}
+
+macro_rules! protections {
+    ($($name:ident: $version:literal $protection:ident,)*) => {$(
+        #[tokio::test]
+        #[ignore = "starts Hive and needs a KDC: tests/security/run"]
+        async fn $name() {
+            carries_calls($version, Protection::$protection).await;
+        }
+    )*};
+}
+
+protections! {
+    auth_on_2: "2.3" Authentication,
+    auth_conf_on_2: "2.3" Privacy,
+    auth_on_3: "3.1" Authentication,
+    auth_int_on_3: "3.1" Integrity,
+    auth_conf_on_3: "3.1" Privacy,
+    auth_on_4: "4" Authentication,
+    auth_int_on_4: "4" Integrity,
+    auth_conf_on_4: "4" Privacy,
+}
+
+#[tokio::test]
+#[ignore = "starts Hive and needs a KDC: tests/security/run"]
+async fn a_shared_principal_serves_every_host_and_mistakes_name_their_fix() {
+    let realm = Realm::new("cluster.example");
+    let hive = Hive::start("4", &realm.hive_settings("cluster.example", "privacy"));
+    let with = |kerberos| at(&hive.uri()).kerberos(kerberos);
+    let uris = format!("thrift://localhost:{0},thrift://127.0.0.1:{0}", hive.port);
+    for (_, endpoint) in at(&uris).kerberos(realm.with_ticket("cluster.example")).endpoints() {
+        connect(endpoint).await;
+    }
+
+    let key = "hive.metastore.kerberos.principal";
+    refused(with(realm.with_ticket("_HOST")), Authentication, &["not found in Kerberos", key])
+        .await;
+    realm.add(&realm.principal("other"), "", "other.keytab");
+    refused(with(realm.with_ticket("other")), Authentication, &["server refused", key]).await;
+    refused(with(KerberosSettings::new("hive")), Config, &["SERVICE/HOST@REALM", key]).await;
+    let elsewhere =
+        KerberosSettings::new("hive/a@ELSEWHERE.TEST").ticket_cache(realm.file("cache"));
+    refused(with(elsewhere), Authentication, &["hive/a@ELSEWHERE.TEST", key]).await;
+
+    let nobody = || realm.without_ticket("cluster.example");
+    refused(with(nobody()), Authentication, &["no Kerberos ticket", "kinit"]).await;
+    refused(with(nobody().keytab(realm.file("absent"))), Config, &["cannot read", "absent"]).await;
+    let foreign = nobody().keytab(realm.file("other.keytab")).client_principal(&realm.user);
+    refused(with(foreign), Authentication, &["other.keytab"]).await;
+    let password = at(&hive.uri()).password(Secret::new("hunter2"));
+    refused(password, Authentication, &["Unsupported mechanism", "metastore.sasl.enabled"]).await;
+
+    // With a hive-site.xml and a ticket, and nothing else.
+    let principal = realm.principal("cluster.example");
+    let site = [
+        ("hive.metastore.uris", &*uris),
+        ("hive.metastore.sasl.enabled", "true"),
+        (key, &principal),
+    ];
+    write_site(hive.directory().join("core-site.xml"), &[("hadoop.rpc.protection", "privacy")]);
+    let path = write_site(hive.directory().join("hive-site.xml"), &site);
+    assert_eq!(databases(&path, &[("KRB5CCNAME", &realm.file("cache"))]).unwrap(), "default\n");
+    assert!(databases(&path, &[]).unwrap_err().contains("kinit"));
+    let keytab = realm.file("user.keytab");
+    let path = write_site(path, &[&site[..], &[("hms.kerberos.keytab", &keytab)]].concat());
+    MetaStoreClient::from_hive_site(path).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "starts Hive and needs a KDC: tests/security/run"]
+async fn calls_go_on_after_a_ticket_expires() {
+    let realm = Realm::new("localhost");
+    let hive = Hive::start("4", &realm.hive_settings("localhost", "privacy"));
+    let with = |kerberos| at(&hive.uri()).kerberos(kerberos);
+    // The server's first call is its slowest, and must not use up the short tickets.
+    connect(with(realm.with_ticket("_HOST"))).await;
+    realm.add(&format!("{}brief", realm.user), "-maxlife 10s", "brief.keytab");
+    let keytab = realm.without_ticket("_HOST").keytab(realm.file("brief.keytab"));
+    let with_keytab = connect(reconnecting(with(keytab))).await;
+    realm.kinit("10s", "cache");
+    let with_cache = connect(reconnecting(with(realm.with_ticket("_HOST")))).await;
+    let connected = connect(with(realm.with_ticket("_HOST"))).await;
+
+    tokio::time::sleep(Duration::from_secs(12)).await;
+    with_keytab.list_databases().await.unwrap();
+    connected.list_databases().await.unwrap();
+    let error = with_cache.list_databases().await.unwrap_err();
+    assert!(error.kind() == Authentication && error.message().contains("kinit"), "{error:?}");
+    assert!(error.message().contains("expired"), "{error:?}");
+    realm.kinit("1h", "cache");
+    with_cache.list_databases().await.unwrap();
+}

@@ -1,0 +1,93 @@
+use std::io::{BufRead, BufReader};
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+/// A real metastore, until it is dropped.
+pub(crate) struct Hive {
+    pub(crate) port: u16,
+    _process: Process,
+    directory: TempDir,
+}
+
+impl Hive {
+    pub(crate) fn start(version: &str, settings: &[impl AsRef<str>]) -> Self {
+        let directory = TempDir::new().unwrap();
+        let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hive/start"));
+        command.arg(version).env("TMPDIR", directory.path());
+        for setting in settings {
+            command.args(["--set", setting.as_ref()]);
+        }
+        if let Ok(krb5) = std::env::var("KRB5_CONFIG") {
+            command.env("JAVA_OPTS", format!("-Djava.security.krb5.conf={krb5}"));
+        }
+        let errors = std::fs::File::create(directory.path().join("stderr")).unwrap();
+        let mut process = Process(command.stdout(Stdio::piped()).stderr(errors).spawn().unwrap());
+        let mut ready = String::new();
+        BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut ready).unwrap();
+        let port = ready.trim().rsplit(' ').next().and_then(|port| port.parse().ok());
+        let hive = Self { port: port.unwrap_or(0), _process: process, directory };
+        assert_ne!(hive.port, 0, "Hive {version} did not start");
+        hive
+    }
+
+    pub(crate) fn uri(&self) -> String {
+        format!("thrift://localhost:{}", self.port)
+    }
+
+    pub(crate) fn directory(&self) -> &Path {
+        self.directory.path()
+    }
+}
+
+impl Drop for Hive {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let causes = "cat stderr; grep -hvE '^\\s+(at|\\.\\.\\.) ' */metastore.log | tail -n 20 | cut -c -300";
+            println!("{}", String::from_utf8_lossy(&super::shell(self.directory(), causes)));
+        }
+    }
+}
+
+/// A real HTTP proxy, until it is dropped.
+pub(crate) struct Nginx {
+    pub(crate) port: u16,
+    _process: Process,
+}
+
+impl Nginx {
+    /// Serves TLS with the `server` block's other directives. Files are found in `directory`.
+    pub(crate) fn start(directory: &Path, server: &str) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|kind| format!("{kind}_temp_path {};", directory.display()))
+            .concat();
+        let conf = format!(
+            "daemon off; master_process off; pid nginx.pid; events {{}}
+             http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port} ssl; {server} }} }}"
+        );
+        std::fs::write(directory.join("nginx.conf"), conf).unwrap();
+        let mut command = Command::new("nginx");
+        command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(directory);
+        let mut process = Process(command.spawn().unwrap());
+        // It writes this file once the port is its own.
+        while !directory.join("nginx.pid").exists() {
+            assert!(process.0.try_wait().unwrap().is_none(), "nginx did not start");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        TcpStream::connect(("127.0.0.1", port)).unwrap();
+        Self { port, _process: process }
+    }
+}
