@@ -159,6 +159,17 @@ async fn a_shared_principal_serves_every_host_and_mistakes_name_their_fix() {
     let path = write_site(hive.directory().join("hive-site.xml"), &site);
     assert_eq!(databases(&path, &[("KRB5CCNAME", &realm.file("cache"))]).unwrap(), "default\n");
     assert!(databases(&path, &[]).unwrap_err().contains("kinit"));
+    let doctor = |variables: &[(&str, &str)]| {
+        let output = hms(&["doctor", "--conf", path.to_str().unwrap()], variables);
+        (output.status.success(), String::from_utf8(output.stdout).unwrap())
+    };
+    let (is_well, report) = doctor(&[("KRB5CCNAME", &realm.file("cache"))]);
+    assert!(is_well && report.matches("Kerberos over TCP: accepted").count() == 2, "{report}");
+    let (is_well, report) = doctor(&[]);
+    assert!(
+        !is_well && report.contains("reachable       yes") && report.contains("kinit"),
+        "{report}"
+    );
     let keytab = realm.file("user.keytab");
     let path = write_site(path, &[&site[..], &[("hms.kerberos.keytab", &keytab)]].concat());
     MetaStoreClient::from_hive_site(path).await.unwrap();

@@ -100,3 +100,21 @@ async fn carries_a_password() {
     assert_eq!(databases(&path, &[("HMS_PASSWORD", "hunter2")]).unwrap(), "a\ndefault\n");
     assert!(databases(&path, &[]).unwrap_err().contains("HMS_PASSWORD"));
 }
+
+#[tokio::test]
+#[ignore = "starts OpenSSL: tests/security/run"]
+async fn a_demand_for_a_client_certificate_is_explained() {
+    let files = Certificates::new();
+    let stranger =
+        files.trusting().client_certificate(files.file("stranger.pem"), files.file("stranger.key"));
+    for version in ["-tls1_2", "-tls1_3"] {
+        let server = Gatekeeper::start(files.directory(), version);
+        for tls in [files.trusting(), stranger.clone()] {
+            refused(at(&server.uri).tls(tls), Authentication, &["hms.tls.certificate.file"]).await;
+        }
+    }
+    let unanswered = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent = at(&unanswered.local_addr().unwrap().to_string()).tls(files.trusting());
+    let silent = silent.connect_timeout(std::time::Duration::from_millis(100));
+    refused(silent, hms_stack::ErrorKind::NotSent, &["within"]).await;
+}

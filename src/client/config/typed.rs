@@ -41,7 +41,9 @@ pub(super) struct Document {
     http: Option<Http>,
     #[serde(default, deserialize_with = "present")]
     kerberos: Option<Kerberos>,
+    #[serde(default, deserialize_with = "present")]
     password: Option<Hidden>,
+    #[serde(default, deserialize_with = "present")]
     jwt: Option<Hidden>,
     #[serde(default)]
     cache: Cache,

@@ -13,7 +13,7 @@ use hms_stack::model::Database;
 use hms_stack::{Config, Error, ErrorKind, MetaStoreClient};
 
 pub(crate) use self::certificates::{Certificates, STORE_PASSWORD};
-pub(crate) use self::servers::{Hive, Nginx};
+pub(crate) use self::servers::{Gatekeeper, Hive, Nginx};
 
 /// Runs a shell script in `directory`, and returns what it printed.
 pub(crate) fn shell(directory: &Path, script: &str) -> Vec<u8> {

@@ -1,5 +1,5 @@
 use std::io::{BufRead, BufReader};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -61,6 +61,27 @@ impl Drop for Hive {
     }
 }
 
+/// OpenSSL's server, which demands a client certificate during the handshake, and then says nothing.
+pub(crate) struct Gatekeeper {
+    pub(crate) uri: String,
+    _process: Process,
+}
+
+impl Gatekeeper {
+    pub(crate) fn start(directory: &Path, version: &str) -> Self {
+        let arguments = "s_server -accept 127.0.0.1:0 -cert server.pem -key server.key -CAfile ca.pem \
+            -Verify 1 -verify_return_error";
+        let mut command = Command::new("openssl");
+        command.args(arguments.split_whitespace()).arg(version).current_dir(directory);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut process = Process(command.spawn().unwrap());
+        let mut lines =
+            BufReader::new(process.0.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        let uri = lines.find_map(|line| Some(line.strip_prefix("ACCEPT 127.0.0.1")?.to_owned()));
+        Self { uri: format!("localhost{}", uri.unwrap()), _process: process }
+    }
+}
+
 /// A real HTTP proxy, until it is dropped.
 pub(crate) struct Nginx {
     pub(crate) port: u16,
@@ -87,7 +108,6 @@ impl Nginx {
             assert!(process.0.try_wait().unwrap().is_none(), "nginx did not start");
             std::thread::sleep(Duration::from_millis(20));
         }
-        TcpStream::connect(("127.0.0.1", port)).unwrap();
         Self { port, _process: process }
     }
 }
