@@ -154,7 +154,7 @@ impl HttpChannel {
             401 | 403 | 407 => {
                 (ErrorKind::Authentication, "it may want a token (metastore.client.auth.mode=JWT)")
             }
-            300..400 => (ErrorKind::Config, "redirects are not followed, so give the final URI"),
+            300..=399 => (ErrorKind::Config, "redirects are not followed, so give the final URI"),
             400 => (ErrorKind::Protocol, "it may want TLS, or a client certificate that it trusts"),
             404 | 405 => (ErrorKind::Config, "check the path (metastore.client.thrift.http.path)"),
             413 | 431 => (ErrorKind::TooLarge, "lower batch_size, or raise the limit there"),

@@ -139,7 +139,7 @@ impl SaslChannel {
         }
     }
 
-    async fn frames(&self, message: Vec<u8>) -> Result<Vec<u8>> {
+    async fn frames(&mut self, message: Vec<u8>) -> Result<Vec<u8>> {
         let mut frames = Vec::with_capacity(message.len() + SEAL_OVERHEAD);
         let Some(seal) = self.seal.clone() else {
             return push_frame(&mut frames, &message).map(|()| frames);
