@@ -121,6 +121,11 @@ fn config_value(name: &str) -> Result<Option<String>> {
         "hive.exec.default.partition.name" | "metastore.default.partition.name" => {
             Some(DEFAULT_PARTITION_VALUE.to_owned())
         }
+        // This is how tools learn that a metastore logs events.
+        "hive.metastore.transactional.event.listeners"
+        | "metastore.transactional.event.listeners" => {
+            Some("org.apache.hive.hcatalog.listener.DbNotificationListener".to_owned())
+        }
         _ => None,
     })
 }

@@ -2,7 +2,7 @@
 
 use crate::support::{Embedded, Launch, closed_port, hms};
 
-const COMMANDS: [&[&str]; 11] = [
+const COMMANDS: [&[&str]; 12] = [
     &["demo"],
     &["databases"],
     &["tables"],
@@ -13,6 +13,7 @@ const COMMANDS: [&[&str]; 11] = [
     &["ids", "list"],
     &["explain"],
     &["serve"],
+    &["doctor"],
     &["completions"],
 ];
 

@@ -18,6 +18,11 @@ Examples:
 
 Exit status: 0 on success, 1 on failure, 2 on wrong usage.";
 
+const DOCTOR_EXAMPLES: &str = "\
+Examples:
+  hms doctor --conf /etc/hive/conf/hive-site.xml
+  hms doctor --uri thrift://one:9083,thrift://two:9083 --json";
+
 const DEMO_EXAMPLES: &str = "\
 Examples:
   hms demo
@@ -71,6 +76,9 @@ pub(crate) enum Command {
     Explain(explain::Options),
     /// Serve an empty in-memory metastore over Thrift, for tests without a JVM
     Serve(serve::Options),
+    /// Check each metastore, and say what to change
+    #[command(after_help = DOCTOR_EXAMPLES)]
+    Doctor,
     /// Print a completion script for a shell
     Completions(completions::Options),
 }

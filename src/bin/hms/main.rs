@@ -5,6 +5,7 @@ mod completions;
 mod connection;
 mod databases;
 mod demo;
+mod doctor;
 mod events;
 mod explain;
 mod failure;
@@ -59,6 +60,7 @@ fn start() -> Outcome {
 async fn dispatch(app: &App, command: Command) -> Outcome {
     match command {
         Command::Databases => app.stop.interrupts(databases::run(app)).await,
+        Command::Doctor => app.stop.interrupts(doctor::run(app)).await,
         Command::Tables(options) => app.stop.interrupts(tables::run(app, options)).await,
         Command::Table(options) => app.stop.interrupts(table::run(app, options)).await,
         Command::Partitions(options) => app.stop.interrupts(partitions::run(app, options)).await,

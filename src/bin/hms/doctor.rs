@@ -1,0 +1,204 @@
+//! `hms doctor`
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use hms_stack::layers::{ThriftTransport, TransportSettings};
+use hms_stack::model::Generation;
+use hms_stack::protocol::GetNotifications;
+use hms_stack::{Error, ErrorKind, MetaStoreClient};
+use serde::Serialize;
+
+use crate::App;
+use crate::failure::{Failure, Outcome};
+use crate::output::{counted, harmless};
+
+const LISTENER: &str = "org.apache.hive.hcatalog.listener.DbNotificationListener";
+const TRANSACTIONAL_LISTENERS: &str = "hive.metastore.transactional.event.listeners";
+const OTHER_LISTENERS: &str = "hive.metastore.event.listeners";
+const RETENTION: &str = "hive.metastore.event.db.listener.timetolive";
+
+const ENDPOINTS_AT_ONCE: usize = 8;
+const LATENCY_SAMPLES: usize = 5;
+
+/// What was found out about one server. What could not be found out is `None`.
+#[derive(Default, Serialize)]
+struct Report {
+    endpoint: String,
+    reachable: bool,
+    authentication: String,
+    connected: bool,
+    latency_ms: Option<f64>,
+    generation: Option<Generation>,
+    listener: Option<bool>,
+    log_readable: Option<bool>,
+    last_event_id: Option<i64>,
+    retention: Option<String>,
+    problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+struct Problem {
+    /// An error stops every call. A warning stops only events and ids.
+    severity: Severity,
+    message: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Severity {
+    Error,
+    Warning,
+}
+
+pub(crate) async fn run(app: &App) -> Outcome {
+    let transport = app.connection.config()?.transport()?;
+    let examinations = transport.endpoints().map(|(name, settings)| examine(name, settings));
+    let mut reports = futures_util::stream::iter(examinations).buffered(ENDPOINTS_AT_ONCE);
+    let mut errors = 0;
+    while let Some(report) = reports.next().await {
+        app.output.result(&report, report.text())?;
+        errors +=
+            u64::from(report.problems.iter().any(|problem| problem.severity == Severity::Error));
+    }
+    match errors {
+        0 => Ok(()),
+        _ => Err(Failure::new(format!("{} cannot be used", counted(errors, "endpoint")))),
+    }
+}
+
+async fn examine(endpoint: String, settings: TransportSettings) -> Report {
+    let authentication = settings.describe_security();
+    let mut report = Report { endpoint, authentication, ..Report::default() };
+    if let Err(error) = report.fill(settings).await {
+        let advice = match error.kind() {
+            ErrorKind::NotSent if !report.reachable => {
+                "; check that the server runs, and the address in --uri or hive.metastore.uris"
+            }
+            _ => "",
+        };
+        report.add(Severity::Error, format!("{}{advice}", error.message()));
+    }
+    report
+}
+
+impl Report {
+    async fn fill(&mut self, settings: TransportSettings) -> Result<(), Error> {
+        let transport = ThriftTransport::new(settings.retries(0))?;
+        let client = MetaStoreClient::new(transport.clone());
+        let info = client.server_info().await;
+        self.reachable = transport.stats().connections_opened > 0;
+        self.generation = Some(info?.generation);
+        self.connected = true;
+        self.latency_ms = Some(latency(&client).await?.as_micros() as f64 / 1000.0);
+        self.check_listener(&client).await?;
+        self.retention = setting(&client, RETENTION).await?.flatten();
+        self.check_log(&client).await
+    }
+
+    async fn check_listener(&mut self, client: &MetaStoreClient) -> Result<(), Error> {
+        let has_it = async |key| {
+            let listeners = setting(client, key).await?;
+            Ok::<_, Error>(
+                listeners.map(|set| set.is_some_and(|set| set.contains("DbNotificationListener"))),
+            )
+        };
+        let (transactional, other) =
+            (has_it(TRANSACTIONAL_LISTENERS).await?, has_it(OTHER_LISTENERS).await?);
+        self.listener =
+            transactional.zip(other).map(|(transactional, other)| transactional || other);
+        let problem = match (transactional, other) {
+            (Some(false), Some(false)) => {
+                "the server logs no events, so caches only expire and ids cannot follow"
+            }
+            (Some(false), Some(true)) => {
+                "the listener runs after each commit, so a crash can lose an event"
+            }
+            _ => return Ok(()),
+        };
+        let fix = format!("on the server, set {TRANSACTIONAL_LISTENERS} to {LISTENER}");
+        let fix = if other == Some(true) {
+            format!("{fix}, and take it out of {OTHER_LISTENERS}")
+        } else {
+            fix
+        };
+        self.add(Severity::Warning, format!("{problem}; {fix}"));
+        Ok(())
+    }
+
+    async fn check_log(&mut self, client: &MetaStoreClient) -> Result<(), Error> {
+        let read = async {
+            let last = client.current_event_id().await?;
+            client.execute(GetNotifications::new(last).limit(1)).await.map(|_| last)
+        };
+        match read.await {
+            Ok(last) => self.last_event_id = Some(last),
+            Err(error) if is_refusal(&error) => {
+                self.add(
+                    Severity::Warning,
+                    format!("cannot read the notification log: {}", error.message()),
+                );
+            }
+            Err(error) => return Err(error),
+        }
+        self.log_readable = Some(self.last_event_id.is_some());
+        Ok(())
+    }
+
+    fn add(&mut self, severity: Severity, message: String) {
+        self.problems.push(Problem { severity, message });
+    }
+
+    fn text(&self) -> String {
+        let mut lines = vec![self.endpoint.clone()];
+        let mut add = |label: &str, value: &dyn Display| lines.push(format!("  {label:16}{value}"));
+        add("reachable", &if self.reachable { "yes" } else { "no" });
+        let outcome = if self.connected { "accepted" } else { "not established" };
+        add("authentication", &format_args!("{}: {outcome}", self.authentication));
+        if let (Some(generation), Some(latency)) = (self.generation, self.latency_ms) {
+            add("latency", &format_args!("{latency:.1} ms"));
+            add("generation", &generation);
+            add(
+                "listener",
+                &self.listener.map_or("unknown", |is_on| if is_on { "on" } else { "off" }),
+            );
+            match self.last_event_id {
+                Some(id) => add("log", &format_args!("readable, at event {id}")),
+                None => add("log", &"not readable"),
+            }
+            add("retention", &self.retention.as_deref().unwrap_or("unknown"));
+        }
+        for Problem { severity, message } in &self.problems {
+            add(if *severity == Severity::Error { "error" } else { "warning" }, message);
+        }
+        lines.iter().map(|line| harmless(line)).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The median time of a call that reads the server's database.
+async fn latency(client: &MetaStoreClient) -> Result<Duration, Error> {
+    let mut samples = [Duration::ZERO; LATENCY_SAMPLES];
+    for sample in &mut samples {
+        let started = Instant::now();
+        match client.get_database("default").await {
+            Err(error) if !is_refusal(&error) => return Err(error),
+            _ => *sample = started.elapsed(),
+        }
+    }
+    samples.sort();
+    Ok(samples[LATENCY_SAMPLES / 2])
+}
+
+/// `None` if the server will not tell, and `Some(None)` if it is unset.
+async fn setting(client: &MetaStoreClient, key: &str) -> Result<Option<Option<String>>, Error> {
+    match client.get_config_value(key).await {
+        Err(error) if is_refusal(&error) => Ok(None),
+        value => value.map(Some),
+    }
+}
+
+/// Whether the server answered, though not with what was asked for.
+fn is_refusal(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Refused | ErrorKind::Unsupported | ErrorKind::NotFound)
+}
