@@ -48,11 +48,11 @@ async fn each_endpoint_is_reported_and_a_dead_one_fails_the_command() {
 #[test]
 #[ignore = "starts Hive: tests/security/run"]
 fn a_missing_listener_is_named() {
-    for (version, generation) in [("2.3", "hive2"), ("4", "hive4")] {
+    for (version, generation, day) in [("2.3", "hive2", "86400s"), ("4", "hive4", "1d")] {
         let hive = Hive::start(version, &[format!("{LISTENERS}= ")]);
         let (status, reports) = doctor(&hive.uri(), "ann");
         assert_eq!(status, 0);
-        let expected = json!({"generation": generation, "listener": false, "retention": "86400s"});
+        let expected = json!({"generation": generation, "listener": false, "retention": day});
         assert_has(&reports[0], expected, &[LISTENERS]);
         assert!(reports[0]["latency_ms"].as_f64().unwrap() > 0.0);
     }

@@ -109,13 +109,13 @@ async fn carries_a_token_and_renews_it() {
     assert_eq!(databases(&path, &[("HMS_JWT", &token("client", 3600))]).unwrap(), "a\ndefault\n");
     assert!(databases(&path, &[("HMS_JWT", &token("client", -3600))]).is_err());
 
-    // Hive allows clocks to differ by a minute, so this one has ten seconds left.
-    let current = Arc::new(Mutex::new(token("client", -50)));
+    // Hive allows clocks to differ by a minute, so this one has twenty seconds left.
+    let current = Arc::new(Mutex::new(token("client", -40)));
     let stale = connect(with(current.lock().unwrap().clone())).await;
     let provided = current.clone();
     let provider = move || std::future::ready(Ok::<_, String>(provided.lock().unwrap().clone()));
     let renewing = connect(server().jwt(Secret::from_fn(provider))).await;
-    tokio::time::sleep(Duration::from_secs(12)).await;
+    tokio::time::sleep(Duration::from_secs(22)).await;
     *current.lock().unwrap() = token("client", 3600);
     renewing.create_database(Database::new("renewed")).await.unwrap();
     let error = stale.create_database(Database::new("refused")).await.unwrap_err();

@@ -183,14 +183,14 @@ async fn calls_go_on_after_a_ticket_expires() {
     let with = |kerberos| at(&hive.uri()).kerberos(kerberos);
     // The server's first call is its slowest, and must not use up the short tickets.
     connect(with(realm.with_ticket("_HOST"))).await;
-    realm.add(&format!("{}brief", realm.user), "-maxlife 10s", "brief.keytab");
+    realm.add(&format!("{}brief", realm.user), "-maxlife 20s", "brief.keytab");
     let keytab = realm.without_ticket("_HOST").keytab(realm.file("brief.keytab"));
     let with_keytab = connect(reconnecting(with(keytab))).await;
-    realm.kinit("10s", "cache");
+    realm.kinit("20s", "cache");
     let with_cache = connect(reconnecting(with(realm.with_ticket("_HOST")))).await;
     let connected = connect(with(realm.with_ticket("_HOST"))).await;
 
-    tokio::time::sleep(Duration::from_secs(12)).await;
+    tokio::time::sleep(Duration::from_secs(22)).await;
     with_keytab.list_databases().await.unwrap();
     connected.list_databases().await.unwrap();
     let error = with_cache.list_databases().await.unwrap_err();

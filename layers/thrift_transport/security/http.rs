@@ -111,7 +111,11 @@ impl HttpChannel {
     }
 
     async fn post(&mut self, call: Bytes, limit: usize) -> Result<Result<Bytes, StatusCode>> {
-        let mut link = match self.link.take().filter(|link| link.watch.is_quiet()) {
+        let kept = match self.link.take() {
+            Some(link) => link.if_open().await,
+            None => None,
+        };
+        let mut link = match kept {
             Some(link) => link,
             None => Self::reconnect(&self.connector, &self.address).await?,
         };
@@ -187,14 +191,24 @@ impl Link {
         request: Request<Full<Bytes>>,
         limit: usize,
     ) -> Result<Result<Bytes, StatusCode>> {
-        let mut answer = pin!(read_answer(self.sender.send_request(request), limit));
-        poll_fn(|context| {
-            // When it ends it has handed over the reply, or the reason for the lack of one.
-            self.driver.take_if(|driver| Pin::new(driver).poll(context).is_ready());
-            answer.as_mut().poll(context)
-        })
-        .await
+        drive(&mut self.driver, read_answer(self.sender.send_request(request), limit)).await
     }
+
+    async fn if_open(mut self) -> Option<Self> {
+        let is_open =
+            self.watch.is_quiet() && drive(&mut self.driver, self.sender.ready()).await.is_ok();
+        is_open.then_some(self)
+    }
+}
+
+async fn drive<T>(driver: &mut Option<Driver>, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    poll_fn(|context| {
+        // When it ends it has handed over the reply, or the reason for the lack of one.
+        driver.take_if(|driver| Pin::new(driver).poll(context).is_ready());
+        work.as_mut().poll(context)
+    })
+    .await
 }
 
 async fn read_answer(

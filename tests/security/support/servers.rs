@@ -95,8 +95,9 @@ impl Nginx {
         let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|kind| format!("{kind}_temp_path {};", directory.display()))
             .concat();
+        // Only root heeds `user`, whose default has no group on Debian.
         let conf = format!(
-            "daemon off; master_process off; pid nginx.pid; events {{}}
+            "user root; daemon off; master_process off; pid nginx.pid; events {{}}
              http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port} ssl; {server} }} }}"
         );
         std::fs::write(directory.join("nginx.conf"), conf).unwrap();
