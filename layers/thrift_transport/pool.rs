@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(super) struct Pool {
     pub(super) settings: TransportSettings,
     pub(super) counters: Arc<Counters>,
-    connector: Arc<Connector>,
+    pub(super) connector: Arc<Connector>,
     endpoints: Vec<Arc<Endpoint>>,
     /// A connection is opened only under a permit and when none is idle, which bounds them all.
     permits: Semaphore,

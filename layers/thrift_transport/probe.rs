@@ -4,12 +4,13 @@
 //! silence, and most other mismatches end in a bare hang-up. Nearly every kind of server does answer
 //! a plain call in its own way, so one is sent on a second connection. It holds no credentials.
 
+use std::fmt;
 use std::future::pending;
 use std::pin::pin;
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::address::Address;
 use super::channel::Connector;
@@ -18,6 +19,9 @@ use super::speech::Speech;
 use crate::error::{Error, ErrorKind, Result};
 use crate::wire::message::write_call;
 use crate::wire::methods::GetCatalogs;
+
+/// Proposes a mechanism that nobody has. Newer SASL servers object to that aloud, but not to a plain call.
+const SASL_GREETING: &[u8] = b"\x01\0\0\0\x05PROBE";
 
 /// How long a handshake may take before it is looked into, and again before it is given up.
 const STALL: Duration = Duration::from_secs(1);
@@ -32,7 +36,10 @@ pub(super) async fn explained<T>(
 ) -> Result<T> {
     // Then the handshake was a plain call itself.
     if connector.speech() == Speech::PLAIN && !connector.settings.uses_tls() {
-        return handshake.await;
+        return handshake.await.map_err(|error| match error.kind() {
+            ErrorKind::Unavailable => error.with_source(HungUp(address.clone())),
+            _ => error,
+        });
     }
     let stalled = pin!(async {
         sleep(STALL).await;
@@ -55,23 +62,66 @@ pub(super) async fn explained<T>(
     }
 }
 
+/// Marks the failure of a plain connection whose first calls were met with a hang-up.
+#[derive(Debug)]
+struct HungUp(Address);
+
+impl fmt::Display for HungUp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} hung up on the first calls", self.0)
+    }
+}
+
+impl std::error::Error for HungUp {}
+
+/// A server that is restarting hangs up too, so a plain client asks why only once it has given up.
+pub(super) async fn last_look(error: Error, connector: &Connector, deadline: Instant) -> Error {
+    let source = std::error::Error::source(&error);
+    let Some(HungUp(address)) = source.and_then(|source| source.downcast_ref()) else {
+        return error;
+    };
+    let answer = ask(connector, address, false, SASL_GREETING);
+    match timeout_at(deadline.min(Instant::now() + PATIENCE), answer).await {
+        Ok(Some(Speech::Sasl)) => Speech::Sasl.instead_of(Speech::PLAIN).with_endpoint(address),
+        _ => error,
+    }
+}
+
 async fn mismatch(connector: &Connector, address: &Address) -> Option<Error> {
-    let mut theirs = ask(connector.connect(address).await.ok()?.stream).await;
+    let mut theirs = listen(connector, address, false).await;
     if connector.settings.uses_tls() {
         match theirs {
             // An HTTPS port may say in plain HTTP that it wants TLS.
-            None | Some(Speech::Tls | Speech::Http) => {}
+            None | Some(Speech::Tls | Speech::Http) => {
+                theirs = listen(connector, address, true).await
+            }
             Some(clear) => return Some(clear.instead_of(Speech::Tls)),
         }
-        let socket = connector.connect(address).await.ok()?;
-        theirs = ask(connector.encrypt(socket.stream, address).await.ok()?).await;
     }
     let ours = connector.speech();
     theirs.filter(|theirs| *theirs != ours).map(|theirs| theirs.instead_of(ours))
 }
 
-async fn ask(mut stream: impl ByteStream) -> Option<Speech> {
-    stream.write_all(&write_call(&GetCatalogs {}, 1)).await.ok()?;
+async fn listen(connector: &Connector, address: &Address, encrypted: bool) -> Option<Speech> {
+    let call = write_call(&GetCatalogs {}, 1);
+    match ask(connector, address, encrypted, &call).await {
+        None => ask(connector, address, encrypted, SASL_GREETING).await,
+        heard => heard,
+    }
+}
+
+async fn ask(
+    connector: &Connector,
+    address: &Address,
+    encrypted: bool,
+    question: &[u8],
+) -> Option<Speech> {
+    let stream = connector.connect(address).await.ok()?.stream;
+    let mut stream: Box<dyn ByteStream> = match encrypted {
+        true => connector.encrypt(stream, address).await.ok()?,
+        false => Box::new(stream),
+    };
+    stream.write_all(question).await.ok()?;
     stream.flush().await.ok()?;
     let mut beginning = [0; 5];
     stream.read_exact(&mut beginning).await.ok()?;

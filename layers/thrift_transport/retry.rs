@@ -8,6 +8,7 @@ use super::calls;
 use super::connection::Connection;
 use super::peer::{Deadline, Fault, Peer};
 use super::pool::Pool;
+use super::probe;
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{Request, Response};
 
@@ -43,7 +44,7 @@ pub(super) async fn send(pool: &Pool, request: &Request) -> Result<Response> {
         // Finding that the server closed an idle connection uses up no retry.
         let resume = Instant::now() + if was_idle { Duration::ZERO } else { jittered(pause) };
         if resume >= deadline.at() || (!was_idle && retries == 0) {
-            return Err(error);
+            return Err(Box::pin(probe::last_look(error, &pool.connector, deadline.at())).await);
         }
         tracing::debug!(%error, "trying again");
         pool.counters.retries.add(1);

@@ -4,7 +4,7 @@ use super::super::peer::{Fault, Outcome, Peer};
 use super::diagnose;
 use super::dialect::fields;
 use crate::error::{Error, ErrorKind};
-use crate::model::{Generation, Notification, PartitionName, ServerInfo};
+use crate::model::{CatalogName, Generation, Notification, PartitionName, ServerInfo};
 use crate::protocol::*;
 use crate::wire::Only;
 use crate::wire::message::Refusal;
@@ -15,7 +15,11 @@ pub(super) async fn generation(peer: &mut Peer<'_>) -> Outcome<Generation> {
         return Ok(Generation::Hive2);
     }
     match peer
-        .try_call(|_| thrift::GetDatabaseReq { name: "default".to_owned(), catalog_name: None })
+        .try_call(|_| thrift::GetDatabaseReq {
+            name: "default".to_owned(),
+            // Without a catalog, Hive 4 logs a NullPointerException.
+            catalog_name: Some(CatalogName::default()),
+        })
         .await
     {
         Ok(None) => Ok(Generation::Hive3),
