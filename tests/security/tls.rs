@@ -77,7 +77,8 @@ async fn carries_a_password() {
     let (files, realm) = (Certificates::new(), Realm::new("localhost"));
     let accounts = ["=CONFIG", ".config.username=ann", ".config.password=hunter2"]
         .map(|setting| format!("metastore.authentication{setting}"));
-    let hive = Hive::start("4", &[&files.hive_settings()[..], &accounts].concat());
+    let no_ugi = ["metastore.execute.setugi=false".to_owned()];
+    let hive = Hive::start("4", &[&files.hive_settings()[..], &accounts, &no_ugi].concat());
     let ann = || at(&hive.uri()).tls(files.trusting()).user("ann");
     round_trip(&connect(ann().password(Secret::new("hunter2"))).await, "a").await;
 
