@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
     fn document(&mut self) -> Result<Vec<Item>, String> {
         let (mut items, mut has_root) = (Vec::new(), false);
         loop {
-            match self.0.read_event().map_err(|error| error.to_string())? {
+            match self.0.read_event().map_err(malformed)? {
                 // An included file may hold bare properties.
                 Event::Start(root) if is(&root, "configuration") || is(&root, "property") => {
                     has_root = true;
@@ -179,11 +179,17 @@ impl<'a> Parser<'a> {
     }
 
     fn next(&mut self) -> Result<Event<'a>, String> {
-        match self.0.read_event().map_err(|error| error.to_string())? {
+        match self.0.read_event().map_err(malformed)? {
             Event::Eof => Err("the file ends before its last closing tag".to_owned()),
             event => Ok(event),
         }
     }
+}
+
+/// The parser's own text is only a category, and the cause is its source.
+fn malformed(error: quick_xml::Error) -> String {
+    let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}"));
+    format!("{error}{}", cause.unwrap_or_default())
 }
 
 fn is(element: &BytesStart<'_>, name: &str) -> bool {
