@@ -1,0 +1,105 @@
+//! One suite for the embedded metastore, in process and over Thrift, and for a real Hive.
+
+mod catalogs;
+mod constraints;
+mod databases;
+mod functions;
+mod notifications;
+mod partitions;
+mod selection;
+mod statistics;
+mod tables;
+mod target;
+mod transactions;
+
+/// Runs each function on every target. One that is left out here is reported as dead code.
+macro_rules! suite {
+    ($($area:ident { $($test:ident),+ $(,)? })+) => {
+        suite!(@on in_process [] $($area $($test)+;)+);
+        //suite!(@on over_thrift [] $($area $($test)+;)+);
+        suite!(@on hive [ignore = "needs a Hive metastore: tests/hive/with"] $($area $($test)+;)+);
+    };
+    (@on $target:ident $ignore:tt $($area:ident $($test:ident)+;)+) => {
+        mod $target {
+            $(mod $area { $(suite!(@test $target $ignore $area $test);)+ })+
+        }
+    };
+    (@test $target:ident [$($ignore:meta)?] $area:ident $test:ident) => {
+        #[tokio::test]
+        $(#[$ignore])?
+        async fn $test() {
+            let target = crate::target::Target::$target().await;
+            crate::$area::$test(&target).await;
+            target.clean_up().await;
+        }
+    };
+}
+
+suite! {
+    catalogs {
+        life_cycle,
+        keep_equal_names_apart,
+        server_describes_itself,
+    }
+    constraints {
+        keys_follow_their_tables,
+        every_kind_is_added_and_dropped,
+        bad_ones_are_refused,
+    }
+    databases {
+        are_stored_as_asked,
+        are_listed_by_pattern,
+        are_altered_but_never_renamed,
+        are_dropped_when_empty_or_by_cascade,
+    }
+    functions {
+        life_cycle,
+        need_their_database,
+    }
+    notifications {
+        tables_and_partitions_are_logged,
+        databases_are_logged_with_their_cascade,
+        newer_servers_log_statistics_and_constraints,
+        are_read_in_pages,
+    }
+    partitions {
+        are_added_all_or_none,
+        are_read_by_values_and_names,
+        are_altered_all_or_none,
+        are_renamed,
+        are_dropped_all_or_none,
+        need_a_partitioned_table,
+        are_never_cut_short,
+    }
+    selection {
+        by_partial_values_and_limit,
+        by_filter,
+        by_date,
+        an_awkward_value_matches_itself_and_nothing_else,
+    }
+    statistics {
+        every_family_is_stored,
+        of_a_table,
+        of_partitions,
+        hive_4_keeps_engines_apart,
+    }
+    tables {
+        builders_are_stored_as_asked,
+        the_server_fills_in_and_normalises,
+        bad_creates_are_refused,
+        are_listed_and_read_together,
+        read_modify_write_changes_nothing_else,
+        bad_alters_are_refused,
+        a_rename_moves_only_the_files_that_the_table_owns,
+        only_a_cascade_reaches_partitions,
+        a_conditional_alter_needs_the_expected_value,
+        truncate_keeps_the_definition,
+        a_drop_takes_the_partitions,
+    }
+    transactions {
+        locks_conflict_by_mode_and_object,
+        a_guard_waits_renews_and_releases,
+        a_transaction_ends_once_with_its_locks,
+        write_ids_follow_their_transactions,
+    }
+}

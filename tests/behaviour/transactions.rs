@@ -1,0 +1,136 @@
+use std::time::Duration;
+
+use hms_stack::LockOptions;
+use hms_stack::model::*;
+use hms_stack::protocol::*;
+
+use crate::target::*;
+
+const UNKNOWN: i64 = 1 << 40;
+
+pub(crate) async fn locks_conflict_by_mode_and_object(t: &Target) {
+    let table = |name, mode| LockComponent::table(t.db.table(name), mode);
+    let partition =
+        |k| LockComponent::partition(t.db.table("t"), named(k, "1"), LockMode::EXCLUSIVE);
+    let database = |mode| LockComponent::database(&t.db, mode);
+    let (read, write, all) = (LockMode::SHARED_READ, LockMode::SHARED_WRITE, LockMode::EXCLUSIVE);
+    let mut cases = vec![
+        (table("t", read), table("t", read), false),
+        (table("t", read), table("t", write), false),
+        (table("t", read), table("t", all), true),
+        (table("t", all), table("t", read), true),
+        (table("t", all), table("u", all), false),
+        (partition("a"), partition("b"), false),
+        (partition("a"), partition("a"), true),
+        (table("t", all), partition("a"), true),
+        (database(all), table("t", read), true),
+        (database(read), table("t", all), false),
+    ];
+    let only_writer = table("t", LockMode::EXCLUSIVE_WRITE);
+    if t.since(Generation::Hive4) {
+        cases.push((table("t", write), table("t", write), false));
+        cases.push((only_writer.clone(), table("t", read), false));
+        cases.push((only_writer, table("t", write), true));
+    } else {
+        fails!(Unsupported, t.execute(Lock::new([only_writer])));
+    }
+    for (first, second, waits) in cases {
+        let case = format!("{first:?}, then {second:?}");
+        let (first, second) = (t.run(Lock::new([first])).await, t.run(Lock::new([second])).await);
+        let expected = if waits { LockState::WAITING } else { LockState::ACQUIRED };
+        assert_eq!((first.state, second.state), (LockState::ACQUIRED, expected), "{case}");
+        t.run(Heartbeat::new().lock(second.id)).await;
+        t.run(Unlock::new(first.id)).await;
+        assert_eq!(t.run(CheckLock::new(second.id)).await.state, LockState::ACQUIRED, "{case}");
+        t.run(Unlock::new(second.id)).await;
+    }
+    fails!(NotFound, t.execute(CheckLock::new(LockId(UNKNOWN))));
+    fails!(NotFound, t.execute(Heartbeat::new().lock(LockId(UNKNOWN))));
+    t.run(Unlock::new(LockId(UNKNOWN))).await;
+}
+
+pub(crate) async fn a_guard_waits_renews_and_releases(t: &Target) {
+    let lock =
+        |options| t.lock([LockComponent::table(t.db.table("t"), LockMode::EXCLUSIVE)], options);
+    let patient = LockOptions::default;
+    let held = ok!(lock(patient()));
+    fails!(Timeout, lock(patient().wait(Duration::from_millis(50))));
+    let (next, released) = tokio::join!(lock(patient()), held.release());
+    released.unwrap();
+    drop(next.unwrap());
+
+    let lost = ok!(lock(patient().heartbeat(Duration::from_millis(50))));
+    lost.check().unwrap();
+    t.run(Unlock::new(lost.id())).await;
+    let noticed = async {
+        while lost.check().is_ok() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    ok!(tokio::time::timeout(Duration::from_secs(120), noticed));
+    fails!(NotFound, lost.release());
+}
+
+pub(crate) async fn a_transaction_ends_once_with_its_locks(t: &Target) {
+    let lock = || Lock::new([LockComponent::table(t.db.table("t"), LockMode::EXCLUSIVE)]);
+    let (committed, aborted) =
+        (t.run(OpenTransaction::new()).await, t.run(OpenTransaction::new()).await);
+    let first = t.run(lock().transaction(committed)).await;
+    let second = t.run(lock().transaction(aborted)).await;
+    assert_eq!((first.state, second.state), (LockState::ACQUIRED, LockState::WAITING));
+    t.run(Heartbeat::new().transaction(committed)).await;
+    fails!(InvalidOperation, t.execute(Unlock::new(first.id)));
+    t.run(CommitTransaction::new(committed)).await;
+    assert_eq!(t.run(CheckLock::new(second.id)).await.state, LockState::ACQUIRED);
+
+    for _ in 0..2 {
+        t.run(AbortTransaction::new(aborted)).await;
+    }
+    fails!(NotFound, t.execute(CheckLock::new(second.id)));
+    fails!(Conflict, t.execute(CommitTransaction::new(aborted)));
+    fails!(Conflict, t.execute(Heartbeat::new().transaction(aborted)));
+    fails!(Conflict, t.execute(lock().transaction(aborted)));
+    fails!(NotFound, t.execute(CommitTransaction::new(TransactionId(UNKNOWN))));
+    fails!(NotFound, t.execute(AbortTransaction::new(TransactionId(UNKNOWN))));
+}
+
+pub(crate) async fn write_ids_follow_their_transactions(t: &Target) {
+    let (name, unwritten) =
+        (t.db.table("t").in_catalog("hive"), t.db.table("a").in_catalog("hive"));
+    let mut transactions = vec![t.run(OpenTransaction::new()).await];
+    if !t.since(Generation::Hive3) {
+        fails!(Unsupported, t.execute(AllocateWriteId::new(transactions[0], &name)));
+        fails!(Unsupported, t.get_valid_write_ids([&name]));
+        return t.run(AbortTransaction::new(transactions[0])).await;
+    }
+    let table = t.table("t").transactional(Transactional::InsertOnly).build().unwrap();
+    let writer = t.with_capabilities(["HIVEMANAGEDINSERTWRITE"]);
+    ok!(writer.create_table(table));
+    let stored = ok!(t.get_table(&name));
+    assert!(stored.is_transactional() && stored.table_type == TableType::Managed);
+
+    for _ in 0..3 {
+        transactions.push(t.run(OpenTransaction::new()).await);
+    }
+    for (transaction, expected) in transactions.iter().zip(1..).chain([(&transactions[0], 1)]) {
+        assert_eq!(t.run(AllocateWriteId::new(*transaction, &name)).await, expected);
+    }
+    let [committed, aborted, open, reader] = transactions[..] else { unreachable!() };
+    t.run(CommitTransaction::new(committed)).await;
+    t.run(AbortTransaction::new(aborted)).await;
+    fails!(Conflict, t.execute(AllocateWriteId::new(aborted, &unwritten)));
+
+    let visible = |list: &ValidWriteIds| Vec::from_iter((1..6).filter(|id| list.is_valid(*id)));
+    let lists = ok!(t.get_valid_write_ids([&name, &unwritten]));
+    assert_eq!(
+        (&lists[0].table, visible(&lists[0]), &lists[0].aborted),
+        (&name, vec![1], &vec![2])
+    );
+    assert_eq!(lists[1], ValidWriteIds::new(&unwritten, 0));
+    let own = t.run(GetValidWriteIds::new([name.clone()]).transaction(reader)).await;
+    assert_eq!(visible(&own[0]), [1, 4]);
+    for transaction in [open, reader] {
+        t.run(CommitTransaction::new(transaction)).await;
+    }
+    assert_eq!(visible(&ok!(t.get_valid_write_ids([&name]))[0]), [1, 3, 4]);
+}
