@@ -133,12 +133,6 @@ impl Catalogs {
 impl Server {
     pub(super) fn drop_catalog(&mut self, name: &CatalogName, tables: &mut Tables) -> Result<()> {
         self.catalogs.catalog(name)?;
-        if name.is_hive() {
-            return Err(Error::new(
-                ErrorKind::InvalidOperation,
-                "the catalog hive cannot be dropped",
-            ));
-        }
         if self.catalogs.databases_of(name).any(|database| database != "default") {
             let message = format!("the catalog {name} is not empty: drop its databases first");
             return Err(Error::new(ErrorKind::InvalidOperation, message));

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::catalogs::{Catalogs, MAX_NAME};
 use super::log::{Event, Log};
 use crate::error::{Error, Result};
-use crate::memory::{already_exists, check_name};
+use crate::memory::{already_exists, check_name, now};
 use crate::model::{Function, FunctionName, List};
 use crate::protocol::ListFunctions;
 
@@ -20,7 +20,7 @@ impl Catalogs {
     }
 
     pub(super) fn create_function(&mut self, function: Function, log: &mut Log) -> Result<()> {
-        let function = self.insert_function(function, false)?;
+        let function = self.insert_function(Function { create_time: now(), ..function }, false)?;
         log.append(Event::FunctionCreated(function));
         Ok(())
     }

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::rules::{
-    already_exists, check_type_changes, invalid_operation, normalise_table, zero_statistics,
+    already_exists, check_type_changes, invalid_operation, normalise_table, require_partitioned,
+    zero_statistics,
 };
 use super::stored::StoredTable;
 use super::tables::{default_location, no_table};
@@ -121,7 +122,7 @@ impl StoredTable {
             self.report(host, TableChange::Altered { before, truncated: true });
             return Ok(());
         }
-        self.require_partitioned()?;
+        require_partitioned(&self.table)?;
         let names: BTreeSet<_> = match names {
             Some(names) => names.into_iter().collect(),
             None => self.partitions.keys().cloned().collect(),

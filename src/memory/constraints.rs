@@ -56,38 +56,20 @@ impl Tables {
         }
     }
 
-    /// Also spells its names as the server stores them.
     fn check_constraint(
         &self,
         owner: &StoredTable,
         constraint: &mut Constraint,
         host: &dyn Host,
     ) -> Result<()> {
-        constraint.name = column_name(&constraint.name);
-        if owner.constraints.contains_key(&constraint.name) {
-            return Err(already_exists(format_args!("the constraint {:?}", constraint.name)));
-        }
-        let columns = match &mut constraint.kind {
-            ConstraintKind::PrimaryKey { columns }
-            | ConstraintKind::Unique { columns }
-            | ConstraintKind::ForeignKey { columns, .. } => columns.as_mut_slice(),
-            ConstraintKind::NotNull { column } | ConstraintKind::Default { column, .. } => {
-                slice::from_mut(column)
-            }
-            ConstraintKind::Check { column, .. } => column.as_mut_slice(),
+        check_constraint(&owner.table, owner.constraints.values(), constraint)?;
+        let ConstraintKind::ForeignKey { parent, parent_columns, .. } = &constraint.kind else {
+            return Ok(());
         };
-        resolve_columns(Some(&owner.table), columns)?;
-        match &mut constraint.kind {
-            ConstraintKind::PrimaryKey { .. } if owner.kinds().any(is_primary_key) => {
-                Err(already_exists(format_args!("a primary key of {}", owner.table.name)))
-            }
-            ConstraintKind::ForeignKey { parent, parent_columns, .. } => {
-                match if *parent == owner.table.name { Ok(owner) } else { self.get(parent) } {
-                    Err(_) if host.is_session() => resolve_columns(None, parent_columns),
-                    parent => parent?.require_key(parent_columns),
-                }
-            }
-            _ => Ok(()),
+        match if *parent == owner.table.name { Ok(owner) } else { self.get(parent) } {
+            Ok(stored) => require_key(parent, stored.constraints.values(), parent_columns),
+            Err(_) if host.is_session() => Ok(()),
+            Err(error) => Err(error),
         }
     }
 }
@@ -103,42 +85,58 @@ impl StoredTable {
     }
 
     pub(super) fn has_foreign_key(&self) -> bool {
-        self.kinds().any(|kind| matches!(kind, ConstraintKind::ForeignKey { .. }))
+        let mut kinds = self.constraints.values().map(|constraint| &constraint.kind);
+        kinds.any(|kind| matches!(kind, ConstraintKind::ForeignKey { .. }))
     }
+}
 
-    fn kinds(&self) -> impl Iterator<Item = &ConstraintKind> {
-        self.constraints.values().map(|constraint| &constraint.kind)
+/// Checks a new constraint against its table and those that it has, and lower-cases its names.
+pub(crate) fn check_constraint<'a>(
+    table: &Table,
+    existing: impl IntoIterator<Item = &'a Constraint>,
+    new: &mut Constraint,
+) -> Result<()> {
+    let is_primary = |each: &Constraint| matches!(each.kind, ConstraintKind::PrimaryKey { .. });
+    new.name = column_name(&new.name);
+    let clashes = |old: &&Constraint| old.name == new.name || (is_primary(old) && is_primary(new));
+    if let Some(old) = existing.into_iter().find(clashes) {
+        return Err(already_exists(format_args!("the constraint {:?}", old.name)));
     }
-
-    fn require_key(&self, wanted: &mut [String]) -> Result<()> {
-        resolve_columns(Some(&self.table), wanted)?;
-        let is_key = |kind: &ConstraintKind| match kind {
-            ConstraintKind::PrimaryKey { columns } | ConstraintKind::Unique { columns } => {
-                columns.len() == wanted.len() && columns.iter().all(|c| wanted.contains(c))
-            }
-            _ => false,
-        };
-        if self.kinds().any(is_key) {
-            return Ok(());
+    let columns = match &mut new.kind {
+        ConstraintKind::ForeignKey { columns, parent_columns, .. } => {
+            parent_columns.iter_mut().for_each(|name| *name = column_name(name));
+            columns.as_mut_slice()
         }
-        let table = &self.table.name;
-        Err(Error::invalid_input(format!("{wanted:?} is not a primary or unique key of {table}")))
-    }
-}
-
-fn is_primary_key(kind: &ConstraintKind) -> bool {
-    matches!(kind, ConstraintKind::PrimaryKey { .. })
-}
-
-/// Lower-cases the names, and checks them against the table if it is at hand.
-fn resolve_columns(table: Option<&Table>, names: &mut [String]) -> Result<()> {
-    for name in names {
+        ConstraintKind::PrimaryKey { columns } | ConstraintKind::Unique { columns } => columns,
+        ConstraintKind::NotNull { column } | ConstraintKind::Default { column, .. } => {
+            slice::from_mut(column)
+        }
+        ConstraintKind::Check { column, .. } => column.as_mut_slice(),
+    };
+    for name in columns {
         *name = column_name(name);
-        if let Some(table) = table
-            && !table.storage.columns.iter().chain(&table.partition_keys).any(|c| c.name == *name)
-        {
-            return Err(Error::invalid_input(format!("{} has no column {name:?}", table.name)));
+        let mut known = table.storage.columns.iter().chain(&table.partition_keys);
+        if !known.any(|column| column.name.eq_ignore_ascii_case(name)) {
+            return Err(Error::invalid_input(format!("the table has no column {name:?}")));
         }
     }
     Ok(())
+}
+
+/// Fails unless a foreign key may refer to these columns of `parent`.
+pub(crate) fn require_key<'a>(
+    parent: &TableName,
+    constraints: impl IntoIterator<Item = &'a Constraint>,
+    wanted: &[String],
+) -> Result<()> {
+    let is_key = |constraint: &Constraint| match &constraint.kind {
+        ConstraintKind::PrimaryKey { columns } | ConstraintKind::Unique { columns } => {
+            columns.len() == wanted.len() && columns.iter().all(|column| wanted.contains(column))
+        }
+        _ => false,
+    };
+    if constraints.into_iter().any(is_key) {
+        return Ok(());
+    }
+    Err(Error::invalid_input(format!("{wanted:?} is not a primary or unique key of {parent}")))
 }

@@ -1,22 +1,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::rules::{already_exists, child_location, normalise_storage, now, stamp};
+use super::rules::{
+    already_exists, child_location, normalise_storage, now, require_partitioned, stamp,
+};
 use super::statistics::Statistics;
 use super::stored::{StoredPartition, StoredTable};
 use super::{Host, TableChange};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{List, Partition, PartitionName, PartitionSelector, TableType};
 use crate::protocol::{AddPartitions, DropPartitions, FireInsertEvent, RenamePartition};
 
 impl StoredTable {
-    pub(super) fn require_partitioned(&self) -> Result<()> {
-        if self.table.partition_keys.is_empty() {
-            return Err(Error::invalid_input("the table is not partitioned"));
-        }
-        Ok(())
-    }
-
     pub(super) fn get_partition(&self, values: &[String]) -> Result<Arc<Partition>> {
         Ok(self.partition(&self.table.partition_name(values)?)?.partition.clone())
     }
@@ -114,7 +109,7 @@ impl StoredTable {
         host: &mut dyn Host,
     ) -> Result<()> {
         if !call.names.is_empty() {
-            self.require_partitioned()?;
+            require_partitioned(&self.table)?;
         }
         if !call.if_exists {
             call.names.iter().try_for_each(|name| self.partition(name).map(drop))?;

@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Column, Identifier, Parameters, Storage, Table, TableType};
 
 const DDL_TIME: &str = "transient_lastDdlTime";
-const MAX_TABLE_NAME: usize = 256;
+pub(crate) const MAX_TABLE_NAME: usize = 256;
 
 /// Seconds since the Unix epoch.
 pub(crate) fn now() -> i64 {
@@ -86,10 +86,29 @@ fn lower_case(columns: &mut [Column]) {
     columns.iter_mut().for_each(|column| column.name = column_name(&column.name));
 }
 
-fn check_columns(columns: &[Column]) -> Result<()> {
+pub(crate) fn require_partitioned(table: &Table) -> Result<()> {
+    if table.partition_keys.is_empty() {
+        return Err(Error::invalid_input("the table is not partitioned"));
+    }
+    Ok(())
+}
+
+/// Fails unless each name is that of a data column.
+pub(crate) fn require_columns<'a>(
+    table: &Table,
+    names: impl IntoIterator<Item = &'a String>,
+) -> Result<()> {
+    let known: HashSet<_> = table.storage.columns.iter().map(|column| &column.name).collect();
+    match names.into_iter().find(|name| !known.contains(&column_name(name))) {
+        Some(name) => Err(Error::invalid_input(format!("the table has no column {name:?}"))),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn check_columns(columns: &[Column]) -> Result<()> {
     let mut seen = HashSet::new();
     for column @ Column { name, .. } in columns {
-        if !seen.insert(name) {
+        if !seen.insert(column_name(name)) {
             return Err(Error::invalid_input(format!("the column {name:?} is named twice")));
         }
         column.parse_type().map_err(|error| {

@@ -1,9 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::rules::column_name;
+use super::rules::{column_name, require_columns, require_partitioned};
 use super::stored::StoredTable;
 use super::{Host, TableChange};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{Column, ColumnStatistics, List, PartitionName, PartitionStatistics};
 use crate::protocol::{
     DeleteStatistics, GetPartitionStatistics, GetTableStatistics, UpdateStatistics,
@@ -89,15 +89,11 @@ impl StoredTable {
         let table = self.table.clone();
         let held = match partition {
             Some(name) => {
-                self.require_partitioned()?;
+                require_partitioned(&table)?;
                 &mut self.partition_mut(name)?.statistics
             }
             None => &mut self.statistics,
         };
-        let known: HashSet<_> = table.storage.columns.iter().map(|column| &column.name).collect();
-        match columns.into_iter().find(|column| !known.contains(column)) {
-            Some(column) => Err(Error::invalid_input(format!("there is no column {column:?}"))),
-            None => Ok(held),
-        }
+        require_columns(&table, columns).map(|()| held)
     }
 }

@@ -17,7 +17,7 @@ pub struct Function {
     pub owner: Option<String>,
     /// What kind of principal the owner is.
     pub owner_type: PrincipalType,
-    /// Seconds since the Unix epoch, as the creator gave it.
+    /// Seconds since the Unix epoch; set by the server.
     pub create_time: i64,
     #[serde(skip)]
     pub(crate) language: Language,

@@ -29,6 +29,9 @@ impl Request {
                     "the default database cannot be dropped",
                 ))
             }
+            Operation::DropCatalog(drop) if drop.name.is_hive() => {
+                Err(Error::new(ErrorKind::InvalidOperation, "the catalog hive cannot be dropped"))
+            }
             Operation::CreateTable(create) => {
                 create.constraints.iter().try_for_each(|each| constraint(&create.table.name, each))
             }

@@ -7,12 +7,15 @@ pub(crate) async fn life_cycle(t: &Target) {
     let name = t.db.function("Upper1").in_catalog("hive");
     let mut function = Function::new(&name, "com.example.Upper");
     function.resources.push(Resource::new(ResourceType::JAR, "hdfs://jars/upper.jar"));
-    (function.owner, function.create_time) = (Some("alice".into()), 1234);
+    function.owner = Some("alice".into());
     fails!(NotFound, t.get_function(&name));
     fails!(NotFound, t.execute(AlterFunction::new(&name, function.clone())));
     ok!(t.create_function(function.clone()));
     fails!(AlreadyExists, t.create_function(function.clone()));
-    assert_eq!(*ok!(t.get_function(&name)), function);
+    let stored = ok!(t.get_function(&name));
+    assert!(stored.create_time > 0);
+    function.create_time = stored.create_time;
+    assert_eq!(*stored, function);
 
     ok!(t.create_function(Function::new(t.db.function("lower"), "com.example.Lower")));
     assert_eq!(*ok!(t.list_functions(&t.db)), ["lower", "upper1"]);

@@ -16,7 +16,7 @@ mod transactions;
 macro_rules! suite {
     ($($area:ident { $($test:ident),+ $(,)? })+) => {
         suite!(@on in_process [] $($area $($test)+;)+);
-        //suite!(@on over_thrift [] $($area $($test)+;)+);
+        suite!(@on over_thrift [] $($area $($test)+;)+);
         suite!(@on hive [ignore = "needs a Hive metastore: tests/hive/with"] $($area $($test)+;)+);
     };
     (@on $target:ident $ignore:tt $($area:ident $($test:ident)+;)+) => {

@@ -34,7 +34,9 @@ impl<'a> Log<'a> {
 
     /// Asserts the types and tables of the new events, and returns their bodies.
     async fn expect(&mut self, expected: &[&str]) -> Vec<Value> {
-        let rows = self.next().await;
+        let mut rows = self.next().await;
+        // Hive 4 logs this event twice.
+        rows.dedup_by(|a, b| a.event_type == b.event_type && a.event_type.starts_with("DELETE_"));
         let describe = |row: &Notification| {
             let table = row.table.as_deref().unwrap_or_default();
             format!("{} {table}", row.event_type).trim_end().to_owned()

@@ -72,10 +72,8 @@ pub(crate) async fn are_renamed(t: &Target) {
     ok!(t.rename_partition(&table.name, ["a", "1"], ["c/d", "2"]));
     assert_eq!(t.partition_names(&table).await, ["k=b/n=1", "k=c%2Fd/n=2"]);
 
-    // Hive 4 has made this table an external one, whose partitions stay where they are.
-    let home = if table.table_type == TableType::Managed { "k=c%2Fd/n=2" } else { "k=a/n=1" };
     let renamed = ok!(t.get_partition(&table.name, ["c/d", "2"]));
-    assert_eq!(location(&renamed.storage), format!("{}/{home}", location(&table.storage)));
+    assert_eq!(location(&renamed.storage), format!("{}/k=c%2Fd/n=2", location(&table.storage)));
 }
 
 pub(crate) async fn are_dropped_all_or_none(t: &Target) {
@@ -117,10 +115,9 @@ pub(crate) async fn need_a_partitioned_table(t: &Target) {
 }
 
 /// Crosses the 16-bit limits of Hive's methods. A real server takes minutes to store that many, so
-/// it gets enough for several batches, unless `HMS_TEST_PARTITIONS` asks for more.
+/// it gets enough for two batches, unless `HMS_TEST_PARTITIONS` asks for more.
 pub(crate) async fn are_never_cut_short(t: &Target) {
-    let asked = std::env::var("HMS_TEST_PARTITIONS").map(|count| count.parse().unwrap());
-    let count: usize = asked.unwrap_or(if t.is_embedded { 33_000 } else { 650 });
+    let count = partitions_asked().unwrap_or(if t.is_embedded { 33_000 } else { 50 });
     let table = Table::builder(t.db.table("t")).column("a", "int").partition_key("k", "string");
     let table = t.create(table).await;
     let values: Vec<String> = (0..count).map(|index| format!("p{index:06}")).collect();

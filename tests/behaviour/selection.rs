@@ -112,6 +112,7 @@ pub(crate) async fn by_filter(t: &Target) {
     let odd = [["text", "abc"], ["null", ""], ["padded", "010"]];
     ok!(t.add_partitions(&table.name, odd.map(|values| table.new_partition(values))));
     assert_eq!(select(t, &table, Filter::key("n").eq(10)).await, ["a/10", "c/10", "padded/010"]);
+    assert_eq!(select(t, &table, Filter::key("n").gt(2)).await, ["a/10", "c/10", "padded/010"]);
 }
 
 pub(crate) async fn by_date(t: &Target) {

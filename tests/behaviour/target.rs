@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hms_stack::MetaStoreClient;
-use hms_stack::embedded::EmbeddedMetastore;
+use hms_stack::embedded::{EmbeddedMetastore, Listener};
 use hms_stack::layers::{CapabilitiesLayer, ThriftTransport, TransportSettings};
 use hms_stack::model::*;
 use hms_stack::protocol::{Call, Capabilities, DropDatabase, ListDatabases};
@@ -36,11 +36,18 @@ pub(crate) struct Target {
     pub(crate) is_embedded: bool,
     pub(crate) db: DatabaseName,
     files: TempDir,
+    _listener: Option<Listener>,
 }
 
 impl Target {
     pub(crate) async fn in_process() -> Self {
         Self::new(MetaStoreClient::new(EmbeddedMetastore::new()), Generation::Hive4, true).await
+    }
+
+    pub(crate) async fn over_thrift() -> Self {
+        let listener = ok!(EmbeddedMetastore::new().listen("127.0.0.1:0"));
+        let target = Self::new(connect(&listener.uri(), 1000), Generation::Hive4, true).await;
+        Self { _listener: Some(listener), ..target }
     }
 
     pub(crate) async fn hive() -> Self {
@@ -51,13 +58,21 @@ impl Target {
             "4" => Generation::Hive4,
             other => panic!("HMS_TEST_HIVE is {other:?}, not 2.3, 3.1 or 4"),
         };
-        Self::new(connect(&variable("HMS_TEST_URI")), generation, false).await
+        let batch_size = if partitions_asked().is_some() { 1000 } else { 40 };
+        Self::new(connect(&variable("HMS_TEST_URI"), batch_size), generation, false).await
     }
 
     async fn new(client: MetaStoreClient, generation: Generation, is_embedded: bool) -> Self {
         let db = DatabaseName::new(format!("behaviour_{:012x}", fastrand::u64(..1 << 48)));
         ok!(client.create_database(Database::new(&db)));
-        Self { client, generation, is_embedded, db, files: TempDir::new().unwrap() }
+        Self {
+            client,
+            generation,
+            is_embedded,
+            db,
+            files: TempDir::new().unwrap(),
+            _listener: None,
+        }
     }
 
     pub(crate) async fn clean_up(self) {
@@ -126,8 +141,13 @@ impl std::ops::Deref for Target {
     }
 }
 
-fn connect(uri: &str) -> MetaStoreClient {
-    MetaStoreClient::new(ThriftTransport::new(TransportSettings::new(uri).unwrap()).unwrap())
+fn connect(uri: &str, batch_size: usize) -> MetaStoreClient {
+    let settings = TransportSettings::new(uri).unwrap().batch_size(batch_size);
+    MetaStoreClient::new(ThriftTransport::new(settings).unwrap())
+}
+
+pub(crate) fn partitions_asked() -> Option<usize> {
+    std::env::var("HMS_TEST_PARTITIONS").ok().map(|count| count.parse().unwrap())
 }
 
 pub(crate) fn named(k: &str, n: &str) -> PartitionName {

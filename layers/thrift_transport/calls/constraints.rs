@@ -2,7 +2,8 @@ use super::super::peer::{Outcome, Peer};
 use super::dialect::fields;
 use super::tables;
 use crate::error::Error;
-use crate::model::{Constraint, ConstraintKind};
+use crate::memory::{check_constraint, require_key};
+use crate::model::{Constraint, ConstraintKind, Table};
 use crate::protocol::*;
 use crate::wire::methods as thrift;
 use crate::wire::records::ConstraintRows;
@@ -37,7 +38,34 @@ pub(super) async fn get(peer: &mut Peer<'_>, call: &GetConstraints) -> Outcome<V
     Ok(constraints)
 }
 
+/// Checks new constraints beforehand, since the server reports most faults as internal errors.
+pub(super) async fn check(
+    peer: &mut Peer<'_>,
+    table: &Table,
+    mut all: Vec<Constraint>,
+    new: &[Constraint],
+) -> Outcome<()> {
+    let first_new = all.len();
+    for mut constraint in new.iter().cloned() {
+        check_constraint(table, &all, &mut constraint)?;
+        all.push(constraint);
+    }
+    for constraint in &all[first_new..] {
+        if let ConstraintKind::ForeignKey { parent, parent_columns, .. } = &constraint.kind {
+            let keys = match *parent == table.name {
+                true => all.clone(),
+                false => get(peer, &GetConstraints::new(parent)).await?,
+            };
+            require_key(parent, &keys, parent_columns)?;
+        }
+    }
+    Ok(())
+}
+
 pub(super) async fn add(peer: &mut Peer<'_>, call: &AddConstraint) -> Outcome<()> {
+    let table = tables::fetch(peer, &call.table).await?;
+    let existing = get(peer, &GetConstraints::new(&call.table)).await?;
+    check(peer, &table, existing, std::slice::from_ref(&call.constraint)).await?;
     let rows = ConstraintRows::new(&call.table, std::slice::from_ref(&call.constraint));
     match call.constraint.kind {
         ConstraintKind::PrimaryKey { .. } => {

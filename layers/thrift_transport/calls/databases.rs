@@ -27,6 +27,8 @@ pub(super) async fn alter_catalog(peer: &mut Peer<'_>, call: &AlterCatalog) -> O
 }
 
 pub(super) async fn drop_catalog(peer: &mut Peer<'_>, call: &DropCatalog) -> Outcome<()> {
+    // Hive 4 reports success for a catalog that does not exist.
+    get_catalog(peer, &GetCatalog::new(&call.name)).await?;
     peer.call(thrift::DropCatalog { name: call.name.clone() }).await
 }
 

@@ -6,6 +6,7 @@
 use super::super::peer::{Fault, Outcome, Peer};
 use super::{databases, functions, partition_reads, tables};
 use crate::error::{Error, ErrorKind};
+use crate::memory::{MAX_TABLE_NAME, check_columns, check_name, require_partitioned};
 use crate::model::{CatalogName, DatabaseName, Partition, PartitionName, Table, TableName};
 use crate::protocol::{Operation, Target};
 use crate::wire::message::Refusal;
@@ -24,6 +25,12 @@ pub(super) async fn explain(peer: &mut Peer<'_>, operation: &Operation, fault: F
         }
         Fault::Refused(_, Refusal::Thrown(_, message)) if message.contains(CONFLICT_MARK) => {
             return fault;
+        }
+        // Which names are valid depends on the server's version and settings.
+        Fault::Refused(_, Refusal::Thrown(Exception::InvalidOperation, message))
+            if message.ends_with("is not a valid object name") =>
+        {
+            return Error::invalid_input(message).into();
         }
         Fault::Refused(
             _,
@@ -57,7 +64,11 @@ async fn check(peer: &mut Peer<'_>, operation: &Operation) -> Outcome<()> {
         (Operation::CreateDatabase(_), Target::Database(name)) => {
             catalog(peer, name.catalog.unwrap_or_default()).await
         }
-        (Operation::CreateTable(_), Target::Table(name)) => database(peer, &name.database).await,
+        (Operation::CreateTable(create), Target::Table(name)) => {
+            database(peer, &name.database).await?;
+            check_columns(&create.table.storage.columns)?;
+            Ok(check_columns(&create.table.partition_keys)?)
+        }
         (Operation::CreateFunction(_), Target::Function(name)) => {
             database(peer, &name.database).await
         }
@@ -78,14 +89,20 @@ async fn check_table(peer: &mut Peer<'_>, operation: &Operation, table: &Table) 
         partitions.iter().map(|partition| table.partition_name(&partition.values)).collect()
     };
     match operation {
-        Operation::AlterTable(alter) if alter.table.name != alter.name => {
-            database(peer, &alter.table.name.database).await?;
-            tables::fetch(peer, &alter.table.name)
-                .await
-                .map_or(Ok(()), |other| exists(format!("table {}", other.name)))
-        }
-        Operation::TruncateTable(_) if !table.owns_data() => {
-            Err(Error::new(ErrorKind::InvalidOperation, "the table does not own its data").into())
+        Operation::AlterTable(alter) => {
+            let name = &alter.table.name;
+            if *name != alter.name {
+                database(peer, &name.database).await?;
+                if tables::fetch(peer, name).await.is_ok() {
+                    return exists(format!("table {name}"));
+                }
+                check_name("table", name.table(), MAX_TABLE_NAME)?;
+            }
+            // A table with types that only the server knows is not refused for those.
+            match check_columns(&table.storage.columns) {
+                Ok(()) => Ok(check_columns(&alter.table.storage.columns)?),
+                Err(_) => Ok(()),
+            }
         }
         Operation::AddPartitions(add) => Ok(names(&add.partitions).map(drop)?),
         Operation::GetPartition(get) => Ok(table.partition_name(&get.values).map(drop)?),
@@ -105,22 +122,6 @@ async fn check_table(peer: &mut Peer<'_>, operation: &Operation, table: &Table) 
                 .await
                 .map_or(Ok(()), |()| exists(format!("partition {new}")))
         }
-        Operation::UpdateStatistics(update) => {
-            partitions(peer, &table.name, update.partition.as_slice()).await?;
-            let is_known =
-                |name: &str| table.storage.columns.iter().any(|column| column.name == name);
-            match update.columns.iter().find(|statistics| !is_known(&statistics.column)) {
-                Some(unknown) => Err(Error::invalid_input(format!(
-                    "the table has no column {:?}",
-                    unknown.column
-                ))
-                .into()),
-                None => Ok(()),
-            }
-        }
-        Operation::DeleteStatistics(delete) => {
-            partitions(peer, &table.name, delete.partition.as_slice()).await
-        }
         _ => Ok(()),
     }
 }
@@ -132,6 +133,9 @@ pub(super) async fn require(
     partition: Option<&PartitionName>,
 ) -> Outcome<Table> {
     let table = present(tables::fetch(peer, name).await, format!("table {name}"))?;
+    if partition.is_some() {
+        require_partitioned(&table)?;
+    }
     partitions(peer, name, partition.map_or(&[], std::slice::from_ref)).await.map(|()| table)
 }
 
@@ -140,11 +144,11 @@ async fn catalog(peer: &mut Peer<'_>, name: CatalogName) -> Outcome<()> {
     present(peer.call(thrift::GetCatalog { name }).await, what).map(drop)
 }
 
-async fn database(peer: &mut Peer<'_>, name: &DatabaseName) -> Outcome<()> {
+pub(super) async fn database(peer: &mut Peer<'_>, name: &DatabaseName) -> Outcome<()> {
     present(databases::fetch(peer, name).await, format!("database {name}")).map(drop)
 }
 
-async fn partitions(
+pub(super) async fn partitions(
     peer: &mut Peer<'_>,
     table: &TableName,
     names: &[PartitionName],
@@ -164,6 +168,6 @@ fn present<T>(outcome: Outcome<T>, what: String) -> Outcome<T> {
         .map_err(|fault| if fault.is_not_found() { Error::not_found(what).into() } else { fault })
 }
 
-fn exists(what: String) -> Outcome<()> {
+pub(super) fn exists(what: String) -> Outcome<()> {
     Err(Error::new(ErrorKind::AlreadyExists, format!("{what} exists")).into())
 }

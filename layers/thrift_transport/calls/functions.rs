@@ -1,5 +1,5 @@
 use super::super::peer::{Outcome, Peer};
-use super::{databases, matching, server_pattern};
+use super::{databases, diagnose, matching, server_pattern};
 use crate::model::{Function, FunctionName};
 use crate::protocol::*;
 use crate::wire::methods as thrift;
@@ -29,6 +29,16 @@ pub(super) async fn list(peer: &mut Peer<'_>, call: &ListFunctions) -> Outcome<V
 }
 
 pub(super) async fn alter(peer: &mut Peer<'_>, call: &AlterFunction) -> Outcome<()> {
+    // The method declares no exception for a name that is missing or taken.
+    let name = &call.function.name;
+    fetch(peer, &call.name).await?;
+    if *name != call.name {
+        diagnose::database(peer, &name.database).await?;
+        match fetch(peer, name).await {
+            Err(fault) if fault.is_not_found() => {}
+            found => return found.and(diagnose::exists(format!("function {name}"))),
+        }
+    }
     let (db_name, func_name) =
         (peer.database(&call.name.database), call.name.function().to_owned());
     peer.call(thrift::AlterFunction { db_name, func_name, new_func: (*call.function).clone() })

@@ -4,10 +4,14 @@ use super::super::peer::{Outcome, Peer};
 use super::dialect::{environment, fields, with_switch};
 use super::partition_reads::in_order;
 use super::{distinct, tables};
+use crate::memory::require_partitioned;
 use crate::model::{Partition, TableName};
 use crate::protocol::*;
 use crate::wire::Only;
 use crate::wire::methods::{self as thrift, environment::PURGE};
+
+/// Hive 2 and 3 nest one SQL condition for each name, and a few hundred overflow Derby's stack.
+const MAX_DROPPED: usize = 100;
 
 /// Splits a write into calls. With nothing to write, it still finds a missing table.
 async fn batches<'a, T>(
@@ -70,7 +74,12 @@ pub(super) async fn rename(peer: &mut Peer<'_>, call: &RenamePartition) -> Outco
 }
 
 pub(super) async fn drop(peer: &mut Peer<'_>, call: &DropPartitions) -> Outcome<()> {
-    for batch in batches(peer, &call.table, &distinct(call.names.iter().cloned())).await? {
+    let table = tables::fetch(peer, &call.table).await?;
+    if !call.names.is_empty() {
+        require_partitioned(&table)?;
+    }
+    let batch_size = peer.settings.batch_size.min(MAX_DROPPED);
+    for batch in distinct(call.names.iter().cloned()).chunks(batch_size) {
         let (db_name, tbl_name, cat_name) = fields(&call.table);
         peer.call(thrift::DropPartitionsReq {
             db_name,

@@ -75,8 +75,11 @@ pub(super) async fn fire_insert(peer: &mut Peer<'_>, call: &FireInsertEvent) -> 
     let (db_name, table_name, cat_name) = fields(&call.table);
     let (files_added, partition_vals) =
         (call.files.clone(), call.partition.as_ref().map(PartitionName::values));
+    // Before Hive 4 the listener fails unless each file has a checksum, which may be empty.
+    let files_added_checksum = Some(vec![String::new(); files_added.len()]);
     if peer.connection.has_catalogs {
-        let data = Only(thrift::Insert { replace: call.replace, files_added });
+        let data =
+            Only(thrift::Insert { replace: call.replace, files_added, files_added_checksum });
         peer.call(thrift::FireEvent {
             successful: true,
             data,
@@ -87,7 +90,7 @@ pub(super) async fn fire_insert(peer: &mut Peer<'_>, call: &FireInsertEvent) -> 
         })
         .await
     } else {
-        let data = Only(Only(files_added));
+        let data = Only(thrift::InsertHive2 { files_added, files_added_checksum });
         peer.call(thrift::FireEventHive2 {
             successful: true,
             data,

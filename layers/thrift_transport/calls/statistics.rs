@@ -1,7 +1,7 @@
 use super::super::peer::{Outcome, Peer};
 use super::dialect::fields;
 use super::{diagnose, distinct, lower_cased, server, tables, unsupported};
-use crate::memory::now;
+use crate::memory::{now, require_columns};
 use crate::model::{ColumnStatistics, Generation, PartitionStatistics, StatisticsData};
 use crate::protocol::*;
 use crate::wire::methods as thrift;
@@ -72,8 +72,11 @@ pub(super) async fn of_partitions(
 }
 
 pub(super) async fn update(peer: &mut Peer<'_>, call: &UpdateStatistics) -> Outcome<()> {
+    // For a partition, the server stores the statistics of any column, or fails without a reason.
+    let table = diagnose::require(peer, &call.table, call.partition.as_ref()).await?;
+    require_columns(&table, call.columns.iter().map(|each| &each.column))?;
     if call.columns.is_empty() {
-        return diagnose::require(peer, &call.table, call.partition.as_ref()).await.map(drop);
+        return Ok(());
     }
     let has_timestamps =
         call.columns.iter().any(|column| matches!(column.data, StatisticsData::Timestamp(_)));
@@ -90,6 +93,7 @@ pub(super) async fn update(peer: &mut Peer<'_>, call: &UpdateStatistics) -> Outc
 }
 
 pub(super) async fn delete(peer: &mut Peer<'_>, call: &DeleteStatistics) -> Outcome<()> {
+    diagnose::require(peer, &call.table, call.partition.as_ref()).await?;
     let (db_name, tbl_name) = peer.positional(&call.table);
     let (col_name, engine) = (call.column.trim().to_lowercase(), Some(call.engine.clone()));
     let deleted = match call.partition.clone() {
@@ -108,10 +112,8 @@ pub(super) async fn delete(peer: &mut Peer<'_>, call: &DeleteStatistics) -> Outc
         }
     };
     match deleted {
-        // Said also of a column that has no statistics.
-        Err(fault) if fault.is_not_found() => {
-            diagnose::require(peer, &call.table, call.partition.as_ref()).await.map(drop)
-        }
+        // The column has no statistics.
+        Err(fault) if fault.is_not_found() => Ok(()),
         deleted => deleted.map(drop),
     }
 }

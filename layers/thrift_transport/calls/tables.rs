@@ -2,7 +2,11 @@ use std::sync::Arc;
 
 use super::super::peer::{Fault, Outcome, Peer};
 use super::dialect::{environment, fields, with_switch};
-use super::{databases, lower_cased, matching, server, server_pattern, unsupported};
+use super::{
+    constraints, databases, diagnose, lower_cased, matching, server, server_pattern, unsupported,
+};
+use crate::error::{Error, ErrorKind};
+use crate::memory::require_partitioned;
 use crate::model::{Column, Generation, Parameters, Table, TableName};
 use crate::protocol::*;
 use crate::wire::Only;
@@ -22,6 +26,7 @@ pub(super) async fn create(peer: &mut Peer<'_>, call: &CreateTable) -> Outcome<(
             "this server has only primary and foreign keys; other constraints came with Hive 3",
         );
     }
+    constraints::check(peer, &call.table, Vec::new(), &call.constraints).await?;
     let request = |peer: &Peer<'_>| {
         let (rows, (processor_capabilities, processor_identifier)) = (rows(), peer.processor());
         thrift::CreateTableReq {
@@ -231,6 +236,23 @@ async fn require_conditional_alter(
 }
 
 pub(super) async fn truncate(peer: &mut Peer<'_>, call: &TruncateTable) -> Outcome<()> {
+    if !peer.connection.has_catalogs {
+        return unsupported("truncating came with Hive 3");
+    }
+    // The server does not ask who owns the data, skips missing partitions, and empties an
+    // unpartitioned table whatever partitions are named.
+    let table = fetch(peer, &call.name).await?;
+    if !table.owns_data() {
+        let message = "only a table that owns its data can be truncated";
+        return Err(Error::new(ErrorKind::InvalidOperation, message).into());
+    }
+    if let Some(names) = &call.partitions {
+        require_partitioned(&table)?;
+        if names.is_empty() {
+            return Ok(());
+        }
+        diagnose::partitions(peer, &call.name, names).await?;
+    }
     let ((db_name, table_name), part_names) =
         (peer.positional(&call.name), call.partitions.clone());
     let old = thrift::TruncateTable { db_name, table_name, part_names };

@@ -25,7 +25,8 @@ pub(super) async fn lock(peer: &mut Peer<'_>, call: &Lock) -> Outcome<LockStatus
     if needs_hive_4 && server::generation(peer).await? < Generation::Hive4 {
         return unsupported("exclusive-write locks came with Hive 4");
     }
-    let component = call.components.iter().cloned().map(Into::into).collect();
+    let row = |component| thrift::LockRow::new(component, call.transaction.is_some());
+    let component = call.components.iter().cloned().map(row).collect();
     peer.call(thrift::Lock {
         component,
         txn_id: call.transaction,
@@ -64,6 +65,8 @@ pub(super) async fn open(peer: &mut Peer<'_>, _: &OpenTransaction) -> Outcome<Tr
 }
 
 pub(super) async fn allocate_write_id(peer: &mut Peer<'_>, call: &AllocateWriteId) -> Outcome<i64> {
+    // For a transaction that has ended, the method fails without saying why.
+    heartbeat(peer, &Heartbeat::new().transaction(call.transaction)).await?;
     let (db_name, table_name, _) = fields(&call.table);
     Ok(only(
         peer.call(thrift::AllocateWriteIds {

@@ -37,7 +37,7 @@ pub(super) async fn notifications(
 pub(super) async fn fire_insert(backend: &Backend, call: thrift::FireEvent) -> Result<()> {
     let table = backend.get_table(table(call.cat_name, &call.db_name, &call.table_name)).await?;
     let partition = call.partition_vals.map(|values| table.partition_name(&values)).transpose()?;
-    let Only(thrift::Insert { replace, files_added }) = call.data;
+    let Only(thrift::Insert { replace, files_added, .. }) = call.data;
     backend
         .execute(
             FireInsertEvent::new(&table.name, files_added).partition(partition).replace(replace),

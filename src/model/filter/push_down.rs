@@ -79,7 +79,14 @@ fn condition(key: &Column, comparison: Comparison, literal: &Literal) -> Option<
         }
     };
     let is_plain_key = parse::is_bare_key(&key.name) && key.name.is_ascii();
-    (is_safe && is_plain_key).then(|| format!("{} {} {literal}", key.name, comparison.symbol()))
+    let name = &key.name;
+    (is_safe && is_plain_key).then(|| match (comparison, literal) {
+        // Hive 4 may test equality on the text, and so miss `010`.
+        (Comparison::Eq, Literal::Integer(_)) => {
+            format!("({name} >= {literal} and {name} <= {literal})")
+        }
+        _ => format!("{name} {} {literal}", comparison.symbol()),
+    })
 }
 
 fn is_plain(text: &str) -> bool {

@@ -18,7 +18,7 @@ methods! {
     /// Hive 2 numbers the fields of an insert differently.
     Write FireEventHive2 "fire_listener_event" {
         1 successful: bool,
-        2 data: Only<1, Only<1, Vec<String>>>,
+        2 data: Only<1, InsertHive2>,
         3 db_name: String,
         4 table_name: String,
         5 partition_vals: Option<Vec<String>>,
@@ -26,5 +26,9 @@ methods! {
 }
 
 wire_struct! {
-    Insert { 1 replace: bool, 2 files_added: Vec<String> }
+    Insert { 1 replace: bool, 2 files_added: Vec<String>, 3 files_added_checksum: Option<Vec<String>> }
+}
+
+wire_struct! {
+    InsertHive2 { 1 files_added: Vec<String>, 2 files_added_checksum: Option<Vec<String>> }
 }

@@ -46,11 +46,20 @@ record! {
     6 "operationType" => operation,
 }
 
-impl From<LockComponent> for LockRow {
-    fn from(LockComponent { mode, database, table, partition }: LockComponent) -> Self {
+impl LockRow {
+    /// From a lock for writing, the server learns which tables an aborted transaction wrote to.
+    pub(crate) fn new(component: LockComponent, in_transaction: bool) -> Self {
+        const SELECT: i32 = 1;
+        const INSERT: i32 = 2;
         const NO_TXN: i32 = 6;
+        let LockComponent { mode, database, table, partition } = component;
         let level = 1 + i32::from(table.is_some()) + i32::from(partition.is_some());
-        Self { mode, level, database, table, partition, operation: NO_TXN }
+        let operation = match in_transaction {
+            false => NO_TXN,
+            true if mode == LockMode::SHARED_READ || table.is_none() => SELECT,
+            true => INSERT,
+        };
+        Self { mode, level, database, table, partition, operation }
     }
 }
 
