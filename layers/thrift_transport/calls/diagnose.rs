@@ -34,7 +34,11 @@ pub(super) async fn explain(peer: &mut Peer<'_>, operation: &Operation, fault: F
         }
         Fault::Refused(
             _,
-            Refusal::Thrown(Exception::AlreadyExists, _) | Refusal::UnknownMethod,
+            Refusal::Thrown(
+                Exception::AlreadyExists | Exception::NoSuchTxn | Exception::TxnAborted,
+                _,
+            )
+            | Refusal::UnknownMethod,
         ) => return fault,
         _ => {}
     }
