@@ -40,6 +40,11 @@ pub(super) async fn list(
     let ListPartitions { table, selector, limit } = call;
     let keys = keys_for(peer, table, selector).await?;
     let mut partitions = match directly(peer, call, &keys).await? {
+        // Hive 4 lists a missing table as an empty one.
+        Some(none) if none.is_empty() && keys.is_empty() => {
+            selector.check(&tables::fetch(peer, table).await?.partition_keys)?;
+            none
+        }
         Some(partitions) => partitions,
         None => {
             let names = names(peer, table, selector, &keys, *limit).await?;
@@ -64,7 +69,8 @@ pub(super) async fn count(peer: &mut Peer<'_>, call: &CountPartitions) -> Outcom
         let count = unless_refused(
             peer.call(thrift::CountPartitions { db_name, tbl_name, filter: String::new() }).await,
         )?;
-        if let Some(count) = count.and_then(|count| u64::try_from(count).ok()) {
+        // Zero may also mean that there is no such table.
+        if let Some(count) = count.and_then(|count| u64::try_from(count).ok()).filter(|n| *n > 0) {
             return Ok(count);
         }
     }
