@@ -132,15 +132,11 @@ pub(crate) async fn an_awkward_value_matches_itself_and_nothing_else(t: &Target)
     assert_eq!(*ok!(t.list_partition_names(&table.name, PartitionSelector::All)), names);
 
     for k in AWKWARD {
-        let partition = ok!(t.get_partition(&table.name, [*k, "1"]));
-        assert_eq!(partition.values, [*k, "1"]);
-        assert_eq!(*ok!(t.get_partitions(&table.name, [named(k, "1")])), [partition.clone()]);
+        let only = [ok!(t.get_partition(&table.name, [*k, "1"]))];
+        assert_eq!(only[0].values, [*k, "1"]);
+        assert_eq!(*ok!(t.get_partitions(&table.name, [named(k, "1")])), only);
         for selector in [PartitionSelector::prefix([*k]), Filter::key("k").eq(*k).into()] {
-            assert_eq!(
-                *ok!(t.list_partitions(&table.name, selector)),
-                [partition.clone()],
-                "{k:?}"
-            );
+            assert_eq!(*ok!(t.list_partitions(&table.name, selector)), only, "{k:?}");
         }
     }
     assert_eq!(select(t, &table, Filter::key("k").starts_with("a%")).await, ["a%2Fb/1", "a%b/1"]);
