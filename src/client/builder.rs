@@ -21,6 +21,8 @@ fn erase<L: Layer<SharedService, Service: MetaService> + Send + 'static>(layer: 
 }
 
 /// Stacks this crate's layers, and yours, over a transport.
+///
+/// For a real metastore, [`Config::connect_with`](super::Config::connect_with) hands you one.
 #[derive(Default)]
 #[must_use]
 pub struct ClientBuilder {
@@ -30,6 +32,7 @@ pub struct ClientBuilder {
     hooks: HookLayer,
     cache: CacheSettings,
     inserted: Vec<(usize, Wrap)>,
+    above_transport: Vec<Wrap>,
     replaced: Vec<(LayerKind, Wrap)>,
 }
 
@@ -52,7 +55,7 @@ impl ClientBuilder {
         self
     }
 
-    /// Sets the hooks; none by default.
+    /// Sets the hooks, replacing any that were set; none by default.
     pub fn hooks(mut self, hooks: HookLayer) -> Self {
         self.hooks = hooks;
         self
@@ -82,6 +85,16 @@ impl ClientBuilder {
         self
     }
 
+    /// Adds a layer inside all others, where it sees only what goes to the server. Of several, the
+    /// first is outermost.
+    pub fn layer_above_transport<L>(mut self, layer: L) -> Self
+    where
+        L: Layer<SharedService, Service: MetaService> + Send + 'static,
+    {
+        self.above_transport.push(erase(layer));
+        self
+    }
+
     /// Puts `layer` wherever the order has `kind`, as a test does to swap one out.
     pub fn replace<L>(mut self, kind: LayerKind, layer: L) -> Self
     where
@@ -107,7 +120,9 @@ impl ClientBuilder {
             (TmpTableLayer::default(), SessionFeatureLayer::default());
         let mut cache = None;
         let thrift = super::as_transport(&transport);
-        let mut service = insert(entries.len(), SharedService::new(transport));
+        let transport = SharedService::new(transport);
+        let innermost = self.above_transport.iter().rfold(transport, |inner, wrap| wrap(inner));
+        let mut service = insert(entries.len(), innermost);
         for (position, entry) in entries.iter().enumerate().rev() {
             let inner = service.clone();
             let replacement = self.replaced.iter().rfind(|(kind, _)| *kind == entry.layer);

@@ -233,10 +233,14 @@ macro_rules! name_in_database {
 name_in_database! {
     /// The name of a table. Without a catalog it means the client's default catalog.
     ///
+    /// Names in answers and events always have their catalog, and so never equal a name without
+    /// one, though both may display alike. Key your own maps by the name in the answer.
+    ///
     /// ```
     /// # use hms_stack::model::TableName;
     /// let name: TableName = "Sales.`orders.v2`".parse()?;
     /// assert_eq!(name, TableName::from(("sales", "orders.v2")));
+    /// assert_ne!(name, name.clone().in_catalog("hive"));
     /// # Ok::<(), hms_stack::Error>(())
     /// ```
     TableName, table, "[CATALOG.]DATABASE.TABLE"

@@ -52,3 +52,9 @@ impl From<Filter> for PartitionSelector {
         Self::Filter(filter)
     }
 }
+
+impl From<&Filter> for PartitionSelector {
+    fn from(filter: &Filter) -> Self {
+        Self::Filter(filter.clone())
+    }
+}

@@ -81,8 +81,9 @@ impl SharedService {
         ResponseFuture::new(response.instrument(span))
     }
 
-    /// Sends a typed request on behalf of the request that `context` came from.
-    pub(crate) async fn ask<C: Call>(&self, context: &Context, call: C) -> Result<C::Output> {
+    /// Sends a typed request on behalf of the request that `context` came from, as a layer
+    /// does to look something up. On behalf of a write, a read goes past the caches.
+    pub async fn ask<C: Call>(&self, context: &Context, call: C) -> Result<C::Output> {
         C::output(self.send(Request::new(call, context.clone())).await?)
     }
 }

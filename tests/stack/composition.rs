@@ -79,6 +79,29 @@ async fn a_limit_of_one_and_a_timeout_work_at_every_position() {
     }
 }
 
+#[tokio::test]
+async fn layers_above_the_transport_are_innermost_in_an_order_that_is_set_later() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let note = |label| {
+        let log = seen.clone();
+        MapRequestLayer::new(move |request: Request| {
+            log.lock().unwrap().push(label);
+            request
+        })
+    };
+    let client = MetaStoreClient::builder()
+        .layer_above_transport(note("second"))
+        .layer_above_transport(note("third"))
+        .layer_at(Order::layered().entries().len(), note("first"))
+        .order(Order::layered())
+        .build(Probe::new())
+        .unwrap();
+    for _miss_then_hit in 0..2 {
+        client.get_database("default").await.unwrap();
+    }
+    assert_eq!(*seen.lock().unwrap(), ["first", "second", "third"]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_users_layer_sees_what_reaches_its_position() {
     for (order, at) in positions() {

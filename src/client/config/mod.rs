@@ -129,7 +129,27 @@ impl Config {
 
     /// Builds the default stack, and checks that a server answers.
     pub async fn connect(&self) -> Result<MetaStoreClient> {
-        let client = self.builder().build(ThriftTransport::new(self.transport()?)?)?;
+        self.connect_with(|builder| builder).await
+    }
+
+    /// Like [`connect`](Self::connect), after `extend` has added hooks or layers to the
+    /// [builder](Self::builder).
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> hms_stack::Result<()> {
+    /// # let server = hms_stack::embedded::EmbeddedMetastore::new().listen("127.0.0.1:0").await?;
+    /// # let config = hms_stack::Config::new(&server.uri())?;
+    /// use hms_stack::Order;
+    ///
+    /// let client = config.connect_with(|builder| builder.order(Order::layered())).await?;
+    /// assert_eq!(*client.list_databases().await?, ["default"]);
+    /// # Ok(()) }
+    /// ```
+    pub async fn connect_with(
+        &self,
+        extend: impl FnOnce(ClientBuilder) -> ClientBuilder,
+    ) -> Result<MetaStoreClient> {
+        let client = extend(self.builder()).build(ThriftTransport::new(self.transport()?)?)?;
         client.server_info().await.map_err(|error| error.with_operation("connect", None))?;
         Ok(client)
     }
