@@ -78,6 +78,16 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_date_that_would_prune_wrongly_is_refused() -> Result<()> {
+        let client = EmbeddedMetastore::new().client();
+        let orders = create_orders(&client, "default").await?;
+
+        let outcome = plan(&client.session().query(), &orders, &"day > '2024-6-1'".parse()?).await;
+        assert!(outcome.unwrap_err().message().contains("YYYY-MM-DD"));
+        Ok(())
+    }
+
+    #[tokio::test]
     async fn a_statement_keeps_its_plan_while_the_table_changes() -> Result<()> {
         let client = EmbeddedMetastore::new().client();
         let orders = create_orders(&client, "default").await?;

@@ -126,7 +126,8 @@ impl TableBuilder {
         self.parameter("transactional", "true").parameter("transactional_properties", properties)
     }
 
-    /// Makes the table private to the session that creates it.
+    /// Makes the table private to the session that creates it. No server chooses a directory for
+    /// it, so give it a [`location`](Self::location) if it has files.
     pub fn temporary(mut self) -> Self {
         self.0.temporary = true;
         self

@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
+use super::parse::is_date;
 use super::{Comparison, Filter, Junction, Literal, Node, Test};
 use crate::error::{Error, Result};
-use crate::model::{Column, DEFAULT_PARTITION_VALUE, PartitionName, canonical_value};
+use crate::model::{Column, ColumnType, DEFAULT_PARTITION_VALUE, PartitionName, canonical_value};
 
 impl Filter {
     /// Whether the partition matches. A condition on a key that its name lacks does not.
@@ -55,9 +56,14 @@ impl Test {
             Self::In { literals, .. } => (literals.iter().any(is_integer), false),
             Self::Like { .. } => (false, false),
         };
+        // Only in this form do dates sort as their text does.
+        let misorders_dates = orders_text
+            && matches!(key.parse_type(), Ok(ColumnType::Date))
+            && matches!(self, Self::Compare(_, Literal::Text(text)) if !is_date(text));
         let advice = match numeric {
             true if orders_text => "compare it with an integer, without quotes",
             false if has_integer => "put the value in quotes",
+            false if misorders_dates => "write the date as YYYY-MM-DD",
             _ => return Ok(()),
         };
         let Column { name, data_type, .. } = key;

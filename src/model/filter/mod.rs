@@ -168,6 +168,11 @@ impl FilterKey {
         self.test(Test::In { literals, negated: false })
     }
 
+    /// `key is null`: the partition has the [default value](super::DEFAULT_PARTITION_VALUE).
+    pub fn is_null(self) -> Filter {
+        self.eq(super::DEFAULT_PARTITION_VALUE)
+    }
+
     /// SQL's `like`: `%` is any run, `_` any one character, and a backslash escapes the next.
     pub fn like(self, pattern: impl Into<String>) -> Filter {
         self.test(Test::Like { pattern: pattern.into(), negated: false })

@@ -4,7 +4,6 @@ use std::str::FromStr;
 
 use super::{Comparison, Filter, FilterKey, Literal, MAX_DEPTH, Node, Test};
 use crate::error::{Error, Result};
-use crate::model::DEFAULT_PARTITION_VALUE;
 
 /// Ours, and those of Hive's grammar.
 const KEYWORDS: [&str; 14] = [
@@ -137,7 +136,7 @@ impl<'a> Parser<'a> {
         let is_null_test = self.keyword("is");
         let negated = self.keyword("not");
         let filter = if is_null_test {
-            self.expect_keyword("null").map(|()| key.eq(DEFAULT_PARTITION_VALUE))?
+            self.expect_keyword("null").map(|()| key.is_null())?
         } else if self.keyword("between") {
             let low = self.literal()?;
             self.expect_keyword("and")?;
