@@ -172,9 +172,18 @@ impl fmt::Display for Error {
 fn write_harmless(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
     let mut chars = text.chars();
     for c in chars.by_ref().take(MAX_MESSAGE_CHARS) {
-        if c.is_control() { write!(f, "{}", c.escape_default())? } else { f.write_char(c)? }
+        if c.is_control() || is_bidi_control(c) {
+            write!(f, "{}", c.escape_default())?
+        } else {
+            f.write_char(c)?
+        }
     }
     f.write_str(if chars.next().is_some() { "..." } else { "" })
+}
+
+/// These reorder the text round them on a terminal.
+fn is_bidi_control(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 impl fmt::Debug for Error {
@@ -195,10 +204,10 @@ mod tests {
 
     #[test]
     fn displays_as_one_harmless_line() {
-        let error = Error::new(ErrorKind::Refused, "no\nway\x1b[2J")
+        let error = Error::new(ErrorKind::Refused, "no\nway\x1b[2J\u{202e}")
             .with_endpoint("host:1")
             .with_operation("get-table", Some("a.b".into()));
-        assert_eq!(error.to_string(), r"get-table a.b at host:1: no\nway\u{1b}[2J");
+        assert_eq!(error.to_string(), r"get-table a.b at host:1: no\nway\u{1b}[2J\u{202e}");
     }
 
     #[test]

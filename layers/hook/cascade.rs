@@ -27,46 +27,73 @@ impl Run {
     pub(super) async fn drop_database(self, drop: DropDatabase) -> Result<()> {
         // What would be refused at the end must not lose its tables first.
         Request::new(drop.clone(), self.context.clone()).prepare()?;
+        let mut has_dropped = false;
+        let dropped = self.drop_tables_first(&drop, &mut has_dropped).await;
+        let outcome = match dropped {
+            Ok(hooked) if hooked.is_empty() => self.ask(drop).await,
+            Ok(hooked) => match self.drop_together(hooked, drop).await {
+                Err(error) if error.kind() == ErrorKind::CommitHookFailed => return Err(error),
+                outcome => outcome,
+            },
+            Err(error) => Err(error),
+        };
+        outcome.map_err(|error| {
+            if !has_dropped && error.kind() != ErrorKind::CommitHookFailed {
+                return error;
+            }
+            let message = format!("some of its tables were dropped, and then: {}", error.message());
+            error.with_kind(ErrorKind::MayHaveBeenApplied).with_message(message)
+        })
+    }
+
+    /// Drops the tables that must go one by one, and returns the hooked ones that go with the database.
+    async fn drop_tables_first(
+        &self,
+        drop: &DropDatabase,
+        has_dropped: &mut bool,
+    ) -> Result<Vec<Hooked>> {
         // Without the session, no temporary table hides a permanent one.
-        let permanent = self.with_context(|context| {
-            context.session = None;
-            context.binding = Some(Binding::Permanent);
-        });
+        let permanent = self.with_context(|context| context.session = None);
         let views = ListTables::new(&drop.name).table_type(TableType::MaterializedView);
         let views = match permanent.ask(views).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => return self.ask(drop).await,
-            views => views?,
+            // Temporary tables need no database.
+            Err(error) if error.kind() == ErrorKind::NotFound && drop.if_exists => None,
+            views => Some(views?),
         };
-        self.drop_temporary_tables(&drop).await?;
-        let writer = self.with_context(|context| context.binding = Some(Binding::Permanent));
-        for view in views.iter() {
-            writer.clone().drop_table(drop_of(&drop.name.table(view), &drop)).await?;
+        let temporary = self.temporary_tables(&drop.name).await?;
+        let temporary = temporary.into_iter().map(|name| (name, Binding::Temporary));
+        let view_names = views.iter().flat_map(|views| views.iter());
+        let view_names = view_names.map(|view| (drop.name.table(view), Binding::Permanent));
+        for (name, binding) in temporary.chain(view_names).collect::<Vec<_>>() {
+            self.bound(&name, binding).drop_table(drop_of(&name, drop)).await?;
+            *has_dropped = true;
+        }
+        if views.is_none() {
+            return Ok(Vec::new());
         }
         let names = permanent.ask(ListTables::new(&drop.name)).await?;
         if names.len() <= BATCH {
-            let hooked = permanent.hooked(&names, &drop).await?;
-            return self.drop_together(hooked, drop).await;
+            return permanent.hooked(&names, drop).await;
         }
         for batch in names.chunks(BATCH) {
-            for Hooked { hook, table, drop } in permanent.hooked(batch, &drop).await? {
-                writer.drop_hooked(&*hook, &table, drop).await?;
+            for Hooked { hook, table, drop } in permanent.hooked(batch, drop).await? {
+                self.bound(&table.name, Binding::Permanent)
+                    .drop_hooked(&*hook, &table, drop)
+                    .await?;
+                *has_dropped = true;
             }
         }
-        self.ask(drop).await
+        Ok(Vec::new())
     }
 
-    async fn drop_temporary_tables(&self, drop: &DropDatabase) -> Result<()> {
+    async fn temporary_tables(&self, database: &DatabaseName) -> Result<Vec<TableName>> {
         if self.context.session.is_none() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let resolved = |name: &DatabaseName| name.resolved(self.context.default_catalog());
-        for name in self.ask(ListTemporaryTables::new()).await?.iter() {
-            if resolved(name.database_name()) == resolved(&drop.name) {
-                let bound = self.with_context(|context| context.binding = Some(Binding::Temporary));
-                bound.drop_table(drop_of(name, drop)).await?;
-            }
-        }
-        Ok(())
+        let mut names = self.ask(ListTemporaryTables::new()).await?.to_vec();
+        names.retain(|name| resolved(name.database_name()) == resolved(database));
+        Ok(names)
     }
 
     /// Those of the named tables that have a hook.

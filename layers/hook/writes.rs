@@ -36,7 +36,9 @@ impl Run {
         let outcome = if by_hook { Ok(()) } else { self.ask(create.clone()).await };
         let outcome = self.close(&*hook, Open::Create(&create), outcome).await;
         if by_hook {
-            self.forget(&create.table.name).await;
+            self.bound(&create.table.name, Binding::of(&create.table))
+                .forget(&create.table.name)
+                .await;
         }
         outcome
     }
@@ -55,7 +57,9 @@ impl Run {
             if alter.table.name.table() != alter.name.table()
                 || alter.table.name.database() != alter.name.database()
             {
-                self.forget(&alter.table.name).await;
+                self.bound(&alter.table.name, Binding::of(&alter.table))
+                    .forget(&alter.table.name)
+                    .await;
             }
         }
         outcome
@@ -68,7 +72,7 @@ impl Run {
             Err(error) if drop.if_exists && error.kind() == ErrorKind::NotFound => return Ok(()),
             table => table?,
         };
-        self.context.binding = Some(Binding::of(&table));
+        self.context.bind(&table.name, Binding::of(&table));
         match self.hooks.hook_of(&table)? {
             Some(hook) => self.drop_hooked(&*hook, &table, drop).await,
             None => self.ask(drop).await,
@@ -137,8 +141,12 @@ impl Run {
             return Ok(None);
         }
         let table = self.ask(GetTable::new(name)).await?;
-        self.context.binding = Some(Binding::of(&table));
+        self.context.bind(&table.name, Binding::of(&table));
         Ok(self.hooks.hook_of(&table)?.map(|hook| (hook, table)))
+    }
+
+    pub(super) fn bound(&self, table: &TableName, binding: Binding) -> Self {
+        self.with_context(|context| context.bind(table, binding))
     }
 
     fn forgetting(&self) -> Self {

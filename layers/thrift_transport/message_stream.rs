@@ -117,7 +117,9 @@ impl MessageStream {
 
 pub(super) fn check_beginning(message: &[u8], encoding: Encoding, framed: bool) -> Result<()> {
     let (theirs, ours) = (Speech::of(message), Speech::Thrift { encoding, framed });
-    if theirs == ours { Ok(()) } else { Err(theirs.instead_of(ours)) }
+    // A frame of a whole multiple of 16 MiB begins as a SASL message may.
+    let is_round_frame = framed && matches!(message, [1..0x80, 0, 0, 0, 0x80 | COMPACT_ID, ..]);
+    if theirs == ours || is_round_frame { Ok(()) } else { Err(theirs.instead_of(ours)) }
 }
 
 pub(super) fn from_binary(encoding: Encoding, message: Vec<u8>) -> Result<Vec<u8>> {

@@ -126,6 +126,11 @@ impl<'a> Peer<'a> {
         self.writes > 0
     }
 
+    /// Counts a write that the server seemed to refuse.
+    pub(super) fn doubt(&mut self) {
+        self.writes += 1;
+    }
+
     /// Whether a reply may still arrive, or arrived garbled, so that the connection must be closed.
     pub(super) fn is_broken(&self) -> bool {
         self.is_broken
@@ -174,6 +179,9 @@ impl<'a> Peer<'a> {
                 call.len()
             );
             return Err(Error::new(ErrorKind::TooLarge, message));
+        }
+        if is_write && self.deadline.at() <= Instant::now() {
+            return Err(Error::new(ErrorKind::NotSent, "the deadline passed before the write"));
         }
         self.writes += usize::from(is_write);
         self.is_broken = true;

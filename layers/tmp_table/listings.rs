@@ -5,15 +5,12 @@ use std::collections::BTreeSet;
 use super::{Shared, TmpTable, answered};
 use crate::error::{ErrorKind, Result};
 use crate::model::List;
-use crate::protocol::{
-    Binding, Call, GetTables, ListTables, Operation, Request, Response, ResponseFuture,
-};
+use crate::protocol::{Call, GetTables, ListTables, Operation, Request, Response, ResponseFuture};
 
 impl TmpTable {
     pub(super) fn listing(&self, state: Shared, mut request: Request) -> Result<ResponseFuture> {
         let default = request.context.default_catalog();
         let database = match &request.operation {
-            _ if request.context.binding == Some(Binding::Permanent) => None,
             Operation::GetTables(get) => Some(get.database.resolved(default)),
             Operation::ListTables(list) => Some(list.database.resolved(default)),
             _ => None,

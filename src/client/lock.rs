@@ -1,8 +1,9 @@
 //! A metastore lock that waits its turn, renews itself and is released when dropped.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
@@ -88,7 +89,7 @@ impl MetaStoreClient {
 #[must_use = "the lock is released when this is dropped"]
 pub struct LockGuard {
     id: LockId,
-    lost: Arc<OnceLock<Error>>,
+    last_heartbeat: Arc<Mutex<Result<()>>>,
     release: oneshot::Sender<()>,
     keeper: JoinHandle<Result<()>>,
 }
@@ -97,13 +98,15 @@ impl LockGuard {
     fn keep(mut client: MetaStoreClient, id: LockId, interval: Duration) -> Self {
         client.context.deadline = None;
         let (release, released) = oneshot::channel();
-        let lost = Arc::new(OnceLock::new());
-        let report = lost.clone();
+        let last_heartbeat = Arc::new(Mutex::new(Ok(())));
+        let report = last_heartbeat.clone();
         let keeper = tokio::spawn(async move {
             let renew = async {
                 loop {
                     sleep(interval).await;
-                    match client.execute(Heartbeat::new().lock(id)).await {
+                    let renewed = client.execute(Heartbeat::new().lock(id)).await;
+                    *report.lock() = renewed.clone();
+                    match renewed {
                         Err(error) if error.kind() == ErrorKind::NotFound => break error,
                         Err(error) => tracing::warn!(%error, "could not renew a lock"),
                         Ok(()) => {}
@@ -111,11 +114,11 @@ impl LockGuard {
                 }
             };
             tokio::select! {
-                error = renew => Err(report.get_or_init(|| error).clone()),
+                error = renew => Err(error),
                 _ = released => client.execute(Unlock::new(id)).await,
             }
         });
-        Self { id, lost, release, keeper }
+        Self { id, last_heartbeat, release, keeper }
     }
 
     /// The server's number for the lock.
@@ -123,9 +126,9 @@ impl LockGuard {
         self.id
     }
 
-    /// Fails if a heartbeat found that the server no longer has the lock.
+    /// Fails if the latest heartbeat did: the lock is lost (`NotFound`), or may be by now.
     pub fn check(&self) -> Result<()> {
-        self.lost.get().cloned().map_or(Ok(()), Err)
+        self.last_heartbeat.lock().clone()
     }
 
     /// Releases the lock, and waits for the server's answer.

@@ -62,7 +62,7 @@ impl MetaStoreClient {
         change: impl FnOnce(&mut Database),
     ) -> Result<()> {
         let name = name.into();
-        let mut database = Arc::unwrap_or_clone(self.bypassing_caches().get_database(&name).await?);
+        let mut database = Arc::unwrap_or_clone(self.before_write().get_database(&name).await?);
         change(&mut database);
         self.execute(AlterDatabase::new(name, database)).await
     }
@@ -107,7 +107,7 @@ impl MetaStoreClient {
         self.execute(ListTables::new(database)).await
     }
 
-    /// Reads a table past the caches, lets `change` edit it, and writes it back.
+    /// Reads a table as stored, past the caches and hooks, lets `change` edit it, and writes it back.
     ///
     /// Another client's alter between the two is overwritten. To prevent that, hold a
     /// [lock](Self::lock) or use [`AlterTable::expected_parameter`](field@AlterTable::expected_parameter).
@@ -117,8 +117,8 @@ impl MetaStoreClient {
         change: impl FnOnce(&mut Table),
     ) -> Result<()> {
         let name = name.into();
-        let mut table = Arc::unwrap_or_clone(self.bypassing_caches().get_table(&name).await?);
-        let bound = self.with_context(|context| context.binding = Some(Binding::of(&table)));
+        let mut table = Arc::unwrap_or_clone(self.before_write().get_table(&name).await?);
+        let bound = self.with_context(|context| context.bind(&name, Binding::of(&table)));
         change(&mut table);
         bound.execute(AlterTable::new(name, table)).await
     }
@@ -217,10 +217,7 @@ impl MetaStoreClient {
         to: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<()> {
         let (name, from, to): (_, Vec<String>, _) = (table.into(), collect(from), collect(to));
-        let mut bound = self.bypassing_caches();
-        if self.context.session.is_some() {
-            bound.context.binding = Some(Binding::of(&*bound.get_table(&name).await?));
-        }
+        let bound = self.before_write().bound_to(&name).await?;
         let mut partition = Arc::unwrap_or_clone(bound.get_partition(&name, &from).await?);
         partition.values = to;
         bound.execute(RenamePartition::new(name, from, partition)).await

@@ -24,8 +24,9 @@ pub use session::{Query, Session};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::layers::{CacheStats, LocalCacheLayer, ThriftTransport, TransportStats};
+use crate::model::TableName;
 use crate::protocol::{
-    Call, Context, MetaService, Request, Response, ResponseFuture, SharedService,
+    Access, Binding, Call, Context, MetaService, Request, Response, ResponseFuture, SharedService,
 };
 
 /// A typed client over a stack of layers. Clones share the stack, with its cache and connections.
@@ -134,6 +135,20 @@ impl MetaStoreClient {
             let default_catalog = context.default_catalog.take();
             *context = Context { default_catalog, raw: true, ..Context::default() };
         })
+    }
+
+    /// A handle that reads what is stored, for writing it back: no cache or post-get hook applies.
+    fn before_write(&self) -> Self {
+        self.with_context(|context| context.origin = Some(Access::Write))
+    }
+
+    /// A handle that keeps to the table which has this name now, be it temporary or permanent.
+    async fn bound_to(mut self, name: &TableName) -> Result<Self> {
+        if self.context.session.is_some() {
+            let binding = Binding::of(&*self.get_table(name).await?);
+            self.context.bind(name, binding);
+        }
+        Ok(self)
     }
 
     fn with_context(&self, change: impl FnOnce(&mut Context)) -> Self {

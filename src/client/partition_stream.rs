@@ -22,7 +22,8 @@ impl MetaStoreClient {
         table: impl Into<TableName>,
         selector: impl Into<PartitionSelector>,
     ) -> Result<PartitionStream> {
-        let (client, table) = (self.bypassing_caches(), table.into());
+        let table = table.into();
+        let client = self.bypassing_caches().bound_to(&table).await?;
         let names = client.list_partition_names(&table, selector).await?;
         let listed = names.len();
         let batches = stream::try_unfold(

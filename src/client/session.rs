@@ -33,9 +33,9 @@ impl Session {
 
     /// Drops every temporary table through the stack. Tries them all, and returns the first error.
     pub async fn close(self) -> Result<()> {
-        let bound = self.0.with_context(|context| context.binding = Some(Binding::Temporary));
         let mut outcome = Ok(());
         for name in self.execute(ListTemporaryTables::new()).await?.iter() {
+            let bound = self.0.with_context(|context| context.bind(name, Binding::Temporary));
             match bound.execute(DropTable::new(name).purge(true)).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 dropped => outcome = outcome.and(dropped),

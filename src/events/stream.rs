@@ -42,6 +42,8 @@ pub struct EventStream {
     cursor_bytes: usize,
     /// Successive polls that found nothing and did not fail.
     idle_polls: u64,
+    /// The id of the last event that was passed unread because of its size.
+    skipped: Option<i64>,
 }
 
 /// A reply, and whether the server may have had more.
@@ -55,7 +57,15 @@ impl EventStream {
     pub fn new(client: &MetaStoreClient, cursor: Cursor) -> Self {
         let settings = EventSettings::default();
         let page_size = settings.batch_size;
-        Self { client: client.raw(), settings, cursor, page_size, cursor_bytes: 0, idle_polls: 0 }
+        Self {
+            client: client.raw(),
+            settings,
+            cursor,
+            page_size,
+            cursor_bytes: 0,
+            idle_polls: 0,
+            skipped: None,
+        }
     }
 
     /// A stream of the events that are logged from now on.
@@ -121,7 +131,7 @@ impl EventStream {
     async fn read(&mut self, head: i64) -> Result<Update> {
         let mut waits = HOLE_WAITS.into_iter();
         loop {
-            let Some(reply) = self.fetch_page().await? else { return Ok(self.skip_huge(head)) };
+            let Some(reply) = self.fetch_page().await? else { return self.skip_huge(head).await };
             match (Page::of(&reply.rows, self.cursor, head), waits.next()) {
                 (Page::Rows { rows, .. }, _) if rows.is_empty() => {
                     self.cursor_bytes = reply.rows.iter().map(|row| row.message().len()).sum();
@@ -202,17 +212,22 @@ impl EventStream {
     }
 
     /// Not even the names of an event that cannot be fetched are known.
-    fn skip_huge(&mut self, head: i64) -> Update {
+    async fn skip_huge(&mut self, head: i64) -> Result<Update> {
         if head == self.cursor.event_id() {
-            return Update::CaughtUp;
+            return Ok(Update::CaughtUp);
+        }
+        // Twice in a row, it may be one event behind a gap, which would be met again for each lost id.
+        if self.skipped == Some(self.cursor.event_id()) {
+            return self.resync(ResyncReason::Lost { next_kept: None }).await;
         }
         self.seek(Cursor::after(self.cursor.event_id() + 1));
+        self.skipped = Some(self.cursor.event_id());
         let message = format!(
             "the event is larger than max_event_bytes ({}) or the transport's limit",
             self.settings.max_event_bytes
         );
         let row = Notification::new(self.cursor.event_id(), "", "");
-        self.batch(vec![unreadable(row, Error::new(ErrorKind::TooLarge, message))], head, false)
+        Ok(self.batch(vec![unreadable(row, Error::new(ErrorKind::TooLarge, message))], head, false))
     }
 
     /// With `more`, another row may share the last id.

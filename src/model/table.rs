@@ -22,7 +22,8 @@ pub enum TableType {
     View,
     /// A stored query with its result, from Hive 2.3 on.
     MaterializedView,
-    /// Any other type, as the server spells it.
+    /// Any other type; [`as_str`](Self::as_str) spells it. Later releases may name more.
+    #[non_exhaustive]
     Other(String),
 }
 

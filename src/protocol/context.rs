@@ -30,6 +30,8 @@ pub struct Context {
     /// On a read past the caches: they also forget its table, which may have changed behind them.
     pub(crate) forget_table: bool,
     pub(crate) binding: Option<Binding>,
+    /// The table that `binding` is about. A request about anything else is not bound.
+    pub(crate) bound_table: Option<Arc<TableName>>,
     /// Whether the caller's own operation reads or writes.
     pub(crate) origin: Option<Access>,
 }
@@ -79,6 +81,11 @@ impl Context {
     /// The snapshot at which the request's table is read, once a layer has filled it in.
     pub fn write_ids(&self) -> Option<&ValidWriteIds> {
         self.write_ids.as_deref()
+    }
+
+    pub(crate) fn bind(&mut self, table: &TableName, binding: Binding) {
+        self.binding = Some(binding);
+        self.bound_table = Some(Arc::new(table.resolved(self.default_catalog())));
     }
 
     /// Fills in what this context leaves open from `outer`.

@@ -16,6 +16,13 @@ impl Request {
         let operation = operation.into();
         let origin = *context.origin.get_or_insert(operation.access());
         context.bypass_caches |= origin == Access::Write && !operation.is_write();
+        if let Some(bound) = &context.bound_table
+            && operation
+                .table()
+                .is_none_or(|table| table.resolved(context.default_catalog()) != **bound)
+        {
+            (context.binding, context.bound_table) = (None, None);
+        }
         Self { operation, context }
     }
 

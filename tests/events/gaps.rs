@@ -206,3 +206,13 @@ async fn following_drains_without_waiting_then_polls_and_backs_off() {
     timed().await.0.unwrap();
     assert_eq!(timed().await.1, 500);
 }
+
+#[tokio::test]
+async fn a_huge_event_behind_a_gap_is_a_loss_and_is_not_met_for_each_lost_id() {
+    let server = Server::with_log([created(5000, "huge", 20_000)]);
+    let settings = EventSettings::default().max_batch_bytes(1000).max_event_bytes(8000);
+    let mut stream = server.stream(10).with_settings(settings);
+    assert!(matches!(stream.poll().await.unwrap(), Update::Batch(_)));
+    assert!(matches!(stream.poll().await.unwrap(), Update::Resync(_)));
+    assert_eq!(stream.cursor().event_id(), 5000);
+}

@@ -3,10 +3,13 @@
 use hms_stack::embedded::EmbeddedMetastore;
 use hms_stack::events::{EventProcessor, EventSettings};
 use hms_stack::model::{
-    BooleanStatistics, Column, ColumnStatistics, Database, PartitionName, PartitionSelector,
-    StatisticsData, Table, TableName, TableType,
+    BooleanStatistics, Column, ColumnStatistics, Constraint, ConstraintKind, Database,
+    PartitionName, PartitionSelector, StatisticsData, Table, TableName, TableType,
 };
-use hms_stack::protocol::{AlterTable, DropDatabase, ListTables, UpdateStatistics};
+use hms_stack::protocol::{
+    AddConstraint, AllocateWriteId, AlterTable, CommitTransaction, DeleteStatistics,
+    DropConstraint, DropDatabase, ListTables, OpenTransaction, UpdateStatistics,
+};
 use hms_stack::{MetaStoreClient, Result};
 
 const DATABASES: [&str; 2] = ["a", "b"];
@@ -21,7 +24,7 @@ async fn change(client: &MetaStoreClient, random: &mut fastrand::Rng) -> Result<
     let (partition, stamp) = (PartitionName::new([("p", value)]), random.u32(..).to_string());
     let table =
         Table::builder(&name).column("c", "boolean").partition_key("p", "string").build()?;
-    match random.u8(..26) {
+    match random.u8(..34) {
         0..=1 => client.create_database(Database::new(database)).await,
         2 => client.update_database(database, |it| it.parameters.insert("v", stamp)).await,
         3 if random.bool() => client.execute(DropDatabase::new(database).cascade(true)).await,
@@ -43,7 +46,24 @@ async fn change(client: &MetaStoreClient, random: &mut fastrand::Rng) -> Result<
             altered.parameters.insert("v", stamp);
             client.alter_partitions(name, [altered]).await
         }
+        24..=25 => {
+            let key = ConstraintKind::Unique { columns: vec!["c".to_owned()] };
+            client
+                .execute(AddConstraint::new(name, Constraint::new(&format!("u{stamp}"), key)))
+                .await
+        }
+        26 => match client.get_constraints(&name).await?.first() {
+            Some(first) => client.execute(DropConstraint::new(name, &first.name)).await,
+            None => Ok(()),
+        },
+        27 => client.execute(DeleteStatistics::new(name, "c")).await,
+        28 => {
+            let transaction = client.execute(OpenTransaction::new()).await?;
+            _ = client.execute(AllocateWriteId::new(transaction, name)).await;
+            client.execute(CommitTransaction::new(transaction)).await
+        }
         _ => {
+            let partition = Some(partition).filter(|_| random.bool());
             let data = StatisticsData::Boolean(BooleanStatistics::new(random.i64(0..), 0, 0));
             let columns = vec![ColumnStatistics::new("c", "boolean", data)];
             client.execute(UpdateStatistics::new(name, columns).partition(partition)).await
@@ -62,7 +82,8 @@ async fn read_everything(client: &MetaStoreClient) -> Vec<String> {
         read!(
             client.get_database(database),
             client.list_tables(database),
-            client.execute(external)
+            client.execute(external),
+            client.get_tables(database, TABLES)
         );
         for name in TABLES.map(|table| (database, table)) {
             read!(
@@ -70,9 +91,14 @@ async fn read_everything(client: &MetaStoreClient) -> Vec<String> {
                 client.list_partition_names(name, PartitionSelector::All)
             );
             read!(client.list_partitions(name, PartitionSelector::All));
+            read!(client.count_partitions(name, PartitionSelector::prefix([VALUES[0]])));
+            read!(client.get_constraints(name), client.get_table_statistics(name, ["c"]));
             for value in VALUES {
                 let partition = PartitionName::new([("p", value)]);
-                read!(client.get_partition(name, [value]));
+                read!(
+                    client.get_partition(name, [value]),
+                    client.get_partitions(name, [&partition])
+                );
                 read!(client.get_partition_statistics(name, [partition], ["c"]));
             }
         }

@@ -1,5 +1,6 @@
 //! The layers together, through the public API.
 
+mod boundaries;
 mod composition;
 mod hive;
 mod orders;

@@ -39,6 +39,7 @@ pub enum Action {
     ForwardThenClose,
     /// A reply with the call's own header, and this after it.
     Reply(Vec<u8>),
+    ForwardThenReply(Vec<u8>),
     Raw(Vec<u8>),
     RawThenClose(Vec<u8>),
     UnknownMethod,
@@ -130,7 +131,13 @@ async fn perform(
         }
         _ => {
             server.write_all(&call.bytes).await.ok()?;
-            read_message(server, 0).await?.bytes
+            let reply = read_message(server, 0).await?.bytes;
+            match &action {
+                Action::ForwardThenReply(body) => {
+                    [header(&call.method, 2, call.sequence), body.clone()].concat()
+                }
+                _ => reply,
+            }
         }
     };
     match &action {

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use hms_stack::ErrorKind;
 use hms_stack::layers::TransportSettings;
-use hms_stack::model::Database;
+use hms_stack::model::{Database, Table};
+use hms_stack::protocol::DropTable;
 use tokio::sync::Semaphore;
 
-use crate::fake::{Action, Fake, SHORT, T, client, metastore};
+use crate::fake::{Action, Fake, SHORT, T, client, metastore, string};
 
 #[tokio::test]
 async fn a_read_is_repeated_a_bounded_number_of_times() {
@@ -122,5 +123,32 @@ async fn a_late_reply_never_answers_the_next_call() {
         let connections: Vec<usize> =
             fake.calls("get_table_req").iter().map(|call| call.connection).collect();
         assert_eq!(connections, [0, 1]);
+    }
+}
+
+#[tokio::test]
+async fn a_meta_exception_is_a_refusal_only_if_the_table_shows_no_change() {
+    let drop = "drop_table_with_environment_context";
+    for (method, exception) in [("alter_table_req", 2), ("create_table_req", 3), (drop, 2)] {
+        let thrown =
+            [&[12, 0, exception, 11, 0, 1][..], &string(b"a listener failed"), &[0, 0]].concat();
+        for (action, kind) in [
+            (Action::Reply(thrown.clone()), ErrorKind::Refused),
+            (Action::ForwardThenReply(thrown), ErrorKind::MayHaveBeenApplied),
+        ] {
+            let fake = Fake::failing(&metastore().await, method, 1, action).await;
+            let outcome = match method {
+                "alter_table_req" => {
+                    fake.client().update_table(T, |table| table.parameters.insert("v", "2")).await
+                }
+                "create_table_req" => {
+                    fake.client()
+                        .create_table(Table::builder(("default", "u")).build().unwrap())
+                        .await
+                }
+                _ => fake.client().execute(DropTable::new(T).if_exists(true)).await,
+            };
+            assert_eq!(outcome.unwrap_err().kind(), kind, "{method}");
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Each operation as Thrift calls, with the same answers and error kinds from every Hive version.
 
+mod aftermath;
 mod constraints;
 mod databases;
 mod diagnose;
@@ -37,6 +38,10 @@ pub(super) async fn answer(peer: &mut Peer<'_>, operation: &Operation) -> Outcom
     peer.check_catalog(operation)?;
     let outcome = match dispatch(peer, operation).await {
         Err(fault @ Fault::Refused(..)) if !peer.has_written() => {
+            if Box::pin(aftermath::may_have_been_applied(peer, operation, &fault)).await {
+                peer.doubt();
+                return Err(fault);
+            }
             Err(Box::pin(diagnose::explain(peer, operation, fault)).await)
         }
         outcome => outcome,

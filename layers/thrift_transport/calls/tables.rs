@@ -12,7 +12,7 @@ use crate::protocol::*;
 use crate::wire::Only;
 use crate::wire::message::Refusal;
 use crate::wire::methods::environment::{CASCADE, EXPECTED_KEY, EXPECTED_VALUE, PURGE};
-use crate::wire::methods::{self as thrift, CONFLICT_MARK};
+use crate::wire::methods::{self as thrift, CONFLICT_MARK, Exception};
 use crate::wire::records::ConstraintRows;
 
 /// The client capability without which Hive refuses to hand out an insert-only table.
@@ -223,7 +223,7 @@ async fn require_conditional_alter(
         match peer.call(positional_alter(peer, &call.name, impossible, properties)).await {
             Err(Fault::Refused(_, Refusal::Thrown(_, message)))
                 if message.contains(CONFLICT_MARK) => {}
-            Err(Fault::Refused(_, Refusal::Thrown(..))) | Ok(()) => {
+            Err(Fault::Refused(_, Refusal::Thrown(Exception::InvalidOperation, _))) | Ok(()) => {
                 return unsupported(
                     "this server ignores the condition of an alter; hold a lock instead",
                 );

@@ -71,9 +71,7 @@ fn condition(key: &Column, comparison: Comparison, literal: &Literal) -> Option<
     let key_type = key.parse_type().ok()?;
     let is_safe = match literal {
         Literal::Integer(_) => key_type.is_integer(),
-        Literal::Text(text) if parse::is_date(text) => {
-            matches!(key_type, ColumnType::String | ColumnType::Date)
-        }
+        Literal::Text(text) if key_type == ColumnType::Date => parse::is_date(text),
         Literal::Text(text) => {
             key_type == ColumnType::String && comparison == Comparison::Eq && is_plain(text)
         }

@@ -78,7 +78,8 @@ fn the_server_gets_only_conditions_that_cannot_lose_a_partition() {
     for (filter, expected) in [
         ("k in ('a', 'b') and n > 1", Some("((k = 'a' or k = 'b') and n > 1)")),
         ("k = 'x'' or n > ''1' and n = 2", Some("(n >= 2 and n <= 2)")),
-        ("k >= 2024-01-01", Some("k >= '2024-01-01'")),
+        ("k = 2024-01-01", Some("k = '2024-01-01'")),
+        ("k >= 2024-01-01", None),
         ("k like 'a%' or n = 2", None),
         ("k > 'a'", None),
     ] {

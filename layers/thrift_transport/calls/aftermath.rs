@@ -1,0 +1,71 @@
+//! Hive throws `MetaException` both when it refuses a write and when something fails after its
+//! commit. A hook rolls a table's data back on a refusal, so for those writes the table is read to
+//! tell which it was.
+
+use super::super::peer::{Fault, Peer};
+use super::tables;
+use crate::model::{Table, TableName};
+use crate::protocol::Operation;
+use crate::wire::message::Refusal;
+use crate::wire::methods::{CONFLICT_MARK, Exception};
+
+/// Properties that the server sets on any alter.
+const SERVERS_OWN: [&str; 5] = [
+    "transient_lastDdlTime",
+    "numFiles",
+    "totalSize",
+    "numFilesErasureCoded",
+    "COLUMN_STATS_ACCURATE",
+];
+
+/// Whether the table may look as it would after the write, or cannot be read.
+pub(super) async fn may_have_been_applied(
+    peer: &mut Peer<'_>,
+    operation: &Operation,
+    fault: &Fault,
+) -> bool {
+    let Fault::Refused(method, Refusal::Thrown(Exception::Meta, message)) = fault else {
+        return false;
+    };
+    if message.contains(CONFLICT_MARK) || method.starts_with("get_") {
+        return false;
+    }
+    match operation {
+        Operation::CreateTable(create) => {
+            holds(peer, &create.table.name, |table| table.is_some()).await
+        }
+        Operation::DropTable(drop) => holds(peer, &drop.name, |table| table.is_none()).await,
+        Operation::AlterTable(alter) if alter.name != alter.table.name => {
+            holds(peer, &alter.name, |table| table.is_none()).await
+                && holds(peer, &alter.table.name, |table| table.is_some()).await
+        }
+        Operation::AlterTable(alter) => {
+            holds(peer, &alter.name, |table| {
+                table.is_some_and(|stored| resembles(stored, &alter.table))
+            })
+            .await
+        }
+        _ => false,
+    }
+}
+
+async fn holds(
+    peer: &mut Peer<'_>,
+    name: &TableName,
+    test: impl FnOnce(Option<&Table>) -> bool,
+) -> bool {
+    if peer.is_broken() {
+        return true;
+    }
+    match tables::fetch(peer, name).await {
+        Ok(table) => test(Some(&table)),
+        Err(fault) => !fault.is_not_found() || test(None),
+    }
+}
+
+/// Compares only what every server stores as it was sent.
+fn resembles(stored: &Table, sent: &Table) -> bool {
+    let mut parameters = sent.parameters.iter().filter(|(key, _)| !SERVERS_OWN.contains(key));
+    stored.storage.columns.len() == sent.storage.columns.len()
+        && parameters.all(|(key, value)| stored.parameters.get(key) == Some(value))
+}
