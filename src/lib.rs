@@ -61,8 +61,11 @@ mod manual {
     pages! {
         readme "../README.md"
         caching "../docs/caching.md"
+        configuration "../docs/configuration.md"
         errors "../docs/errors.md"
         events "../docs/events.md"
         layers "../docs/layers.md"
+        security "../docs/security.md"
+        testing "../docs/testing.md"
     }
 }
