@@ -196,11 +196,6 @@ macro_rules! name_in_database {
             pub fn $part(&self) -> &str {
                 self.$part.as_str()
             }
-
-            /// This name with its catalog filled in.
-            pub(crate) fn resolved(&self, default: &CatalogName) -> Self {
-                Self { database: self.database.resolved(default), $part: self.$part.clone() }
-            }
         }
 
         impl<D: AsRef<str>, N: AsRef<str>> From<(D, N)> for $name {
@@ -249,6 +244,13 @@ name_in_database! {
 name_in_database! {
     /// The name of a function. Without a catalog it means the client's default catalog.
     FunctionName, function, "[CATALOG.]DATABASE.FUNCTION"
+}
+
+impl TableName {
+    /// This name with its catalog filled in.
+    pub(crate) fn resolved(&self, default: &CatalogName) -> Self {
+        Self { database: self.database.resolved(default), table: self.table.clone() }
+    }
 }
 
 macro_rules! conversions {

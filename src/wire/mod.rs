@@ -20,7 +20,9 @@ pub(crate) mod tjson;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use codec::{Only, Reader, Wire};
+#[cfg(any(test, fuzzing))]
+use codec::Wire;
+pub(crate) use codec::{Only, Reader};
 pub(crate) use error::WireError;
 pub(crate) use scanner::{COMPACT_ID, Encoding, Scanner};
 

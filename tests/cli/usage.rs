@@ -41,7 +41,8 @@ fn flags_win_over_variables_and_a_uri_over_a_file() {
     let ((_a, good_file, good_dir), (_b, bad_file, bad_dir)) = (conf(&server.uri), conf(&closed));
     let (_c, file_without_uri, _) = conf("");
     let (good, bad) = (&*server.uri, &*closed);
-    let cases: [(&[&str], &[(&str, &str)]); 8] = [
+    type Variables<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(&[&str], Variables<'_>); 8] = [
         (&["databases"], &[("HMS_URI", good)]),
         (&["databases"], &[("HMS_URI", ""), ("HIVE_CONF_DIR", &good_dir)]),
         (&["databases"], &[("HMS_URI", good), ("HIVE_CONF_DIR", &bad_dir)]),

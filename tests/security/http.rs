@@ -111,7 +111,8 @@ async fn carries_a_token_and_renews_it() {
 
     // Hive allows clocks to differ by a minute, so this one has twenty seconds left.
     let current = Arc::new(Mutex::new(token("client", -40)));
-    let stale = connect(with(current.lock().unwrap().clone())).await;
+    let first = current.lock().unwrap().clone();
+    let stale = connect(with(first)).await;
     let provided = current.clone();
     let provider = move || std::future::ready(Ok::<_, String>(provided.lock().unwrap().clone()));
     let renewing = connect(server().jwt(Secret::from_fn(provider))).await;

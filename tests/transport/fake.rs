@@ -15,18 +15,18 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 /// Long enough for a call that should succeed on a loaded machine, where a test also needs one to time out.
-pub const SHORT: Duration = Duration::from_secs(2);
+pub(crate) const SHORT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone)]
-pub struct Call {
-    pub connection: usize,
-    pub method: String,
-    pub sequence: i32,
-    pub bytes: Vec<u8>,
+pub(crate) struct Call {
+    pub(crate) connection: usize,
+    pub(crate) method: String,
+    pub(crate) sequence: i32,
+    pub(crate) bytes: Vec<u8>,
 }
 
 #[derive(Clone)]
-pub enum Action {
+pub(crate) enum Action {
     Forward,
     /// Forwards, and sends the reply only after a permit has been added.
     Hold(Arc<Semaphore>),
@@ -45,15 +45,15 @@ pub enum Action {
     UnknownMethod,
 }
 
-pub struct Fake {
-    pub address: String,
+pub(crate) struct Fake {
+    pub(crate) address: String,
     calls: Arc<Mutex<Vec<Call>>>,
     _upstream: Listener,
     _task: JoinSet<()>,
 }
 
 impl Fake {
-    pub async fn start(
+    pub(crate) async fn start(
         metastore: &EmbeddedMetastore,
         script: impl FnMut(&Call) -> Action + Send + 'static,
     ) -> Self {
@@ -82,7 +82,7 @@ impl Fake {
     }
 
     /// Does `action` to the first `times` calls of `method`, and forwards all else.
-    pub async fn failing(
+    pub(crate) async fn failing(
         metastore: &EmbeddedMetastore,
         method: &'static str,
         mut times: usize,
@@ -98,19 +98,19 @@ impl Fake {
         Self::start(metastore, script).await
     }
 
-    pub fn settings(&self) -> TransportSettings {
+    pub(crate) fn settings(&self) -> TransportSettings {
         TransportSettings::new(&self.address).unwrap().retry_delay(Duration::from_millis(1))
     }
 
-    pub fn client(&self) -> MetaStoreClient {
+    pub(crate) fn client(&self) -> MetaStoreClient {
         client(self.settings())
     }
 
-    pub fn calls(&self, method: &str) -> Vec<Call> {
+    pub(crate) fn calls(&self, method: &str) -> Vec<Call> {
         self.calls.lock().iter().filter(|call| call.method == method).cloned().collect()
     }
 
-    pub async fn wait_for(&self, method: &str, count: usize) {
+    pub(crate) async fn wait_for(&self, method: &str, count: usize) {
         while self.calls(method).len() < count {
             tokio::time::sleep(Duration::from_millis(2)).await;
         }
@@ -178,27 +178,27 @@ async fn read_message(stream: &mut TcpStream, connection: usize) -> Option<Call>
     }
 }
 
-pub fn header(method: &str, kind: u8, sequence: i32) -> Vec<u8> {
+pub(crate) fn header(method: &str, kind: u8, sequence: i32) -> Vec<u8> {
     [&[0x80, 1, 0, kind][..], &string(method.as_bytes()), &sequence.to_be_bytes()].concat()
 }
 
-pub fn string(bytes: &[u8]) -> Vec<u8> {
+pub(crate) fn string(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as i32).to_be_bytes(), bytes].concat()
 }
 
-pub fn holds(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
+pub(crate) fn holds(bytes: &[u8], part: impl AsRef<[u8]>) -> bool {
     memchr::memmem::find(bytes, part.as_ref()).is_some()
 }
 
 /// The transport alone.
-pub fn client(settings: TransportSettings) -> MetaStoreClient {
+pub(crate) fn client(settings: TransportSettings) -> MetaStoreClient {
     MetaStoreClient::new(ThriftTransport::new(settings).unwrap())
 }
 
-pub const T: (&str, &str) = ("default", "t");
+pub(crate) const T: (&str, &str) = ("default", "t");
 
 /// A metastore with the table `default.t`, partitioned by `k`.
-pub async fn metastore() -> EmbeddedMetastore {
+pub(crate) async fn metastore() -> EmbeddedMetastore {
     let metastore = EmbeddedMetastore::new();
     let table = Table::builder(T).column("c", "int").partition_key("k", "string").build().unwrap();
     metastore.client().create_table(table).await.unwrap();

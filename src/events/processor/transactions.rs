@@ -17,8 +17,8 @@ pub(super) struct OpenTransactions {
 
 impl OpenTransactions {
     pub(super) fn open(&mut self, transaction: TransactionId) {
-        if !self.tables.contains_key(&transaction) {
-            self.tables.insert(transaction, Vec::new());
+        if let std::collections::btree_map::Entry::Vacant(entry) = self.tables.entry(transaction) {
+            entry.insert(Vec::new());
             self.count_entry();
         }
     }

@@ -9,6 +9,6 @@ pub(crate) use constraints::{
     CheckRow, ConstraintRow, ConstraintRows, DefaultRow, ForeignKeyRow, NotNullRow, PrimaryKeyRow,
     UniqueRow,
 };
-pub(crate) use statistics::{StatisticsOwner, StatisticsUpdate};
+pub(crate) use statistics::StatisticsUpdate;
 #[cfg(any(test, fuzzing))]
 pub(super) use storage::Unshared;
