@@ -143,15 +143,23 @@ impl<'a> Term<'a> {
         }
     }
 
+    /// Feeds `plan` every event that has been logged by now.
+    async fn drain(&mut self, plan: &mut Plan) -> Result<(), End> {
+        let head = self.shared.client.current_event_id().await?;
+        while !self.poll(plan).await? && self.stream.cursor().event_id() <= head {}
+        Ok(())
+    }
+
     async fn reconcile(&mut self, plan: &mut Plan) -> Result<(), End> {
         let Shared { client, reporter, .. } = self.shared;
         reporter.note(|status| status.listing = Some(Default::default()));
+        // A backlog could be cleaned away while a long listing runs.
+        self.drain(plan).await?;
         while plan.has_doubts() {
             let lister = Lister { client, deepest: self.deepest, reporter };
             let (listing, failures) = lister.list(&plan.take_doubts()).await?;
             plan.receive(listing, failures)?;
-            let head = client.current_event_id().await?;
-            while !self.poll(plan).await? && self.stream.cursor().event_id() <= head {}
+            self.drain(plan).await?;
             plan.settle().await;
         }
         Ok(())

@@ -40,6 +40,7 @@ use crate::model::{DatabaseName, PartitionName, TableName};
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
+#[must_use = "the manager stops when it is dropped"]
 pub struct MetaIdManager {
     pub(super) shared: Arc<Shared>,
     stop: watch::Sender<()>,
@@ -129,10 +130,11 @@ impl MetaIdManager {
         let mut head = client.current_event_id().await?;
         self.shared.wake.notify_one();
         loop {
-            let role = waiter.status.borrow_and_update().role;
+            let IdStatus { role, failures, .. } = *waiter.status.borrow_and_update();
+            let may_lead = role == Role::Leader || failures > waiter.failures;
             let stored = view.read().checkpoint.clone().filter(|stored| {
                 let owes_partitions = settings.partitions && !stored.has_partitions;
-                role != Role::Starting && !(role == Role::Leader && owes_partitions)
+                role != Role::Starting && !(may_lead && owes_partitions)
             });
             if let Some(cursor) = stored.map(|stored| stored.cursor()) {
                 // A log that was reset may never reach the old head, or the cursor be from before.

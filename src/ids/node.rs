@@ -52,7 +52,6 @@ impl Node {
         loop {
             let started = Instant::now();
             let outcome = self.take_turn().await;
-            shared.reporter.set_role(Role::Follower);
             match outcome {
                 Ok(()) => {
                     shared.reporter.note(|status| status.error = None);
@@ -71,6 +70,7 @@ impl Node {
                     wait = wait.max(interval);
                 }
             }
+            shared.reporter.set_role(Role::Follower);
             shared.pause(wait).await;
         }
     }

@@ -56,7 +56,7 @@ impl<'a> Op<'a> {
 }
 
 /// Everything but the map that a leader needs to carry on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Checkpoint {
     pub(super) event_id: i64,
     pub(super) event_rows: u32,

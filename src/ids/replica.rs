@@ -258,3 +258,72 @@ impl View {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::ids::journal::MemoryJournal;
+    use crate::ids::record::Bodies;
+
+    fn body(ids: &[u64]) -> Vec<u8> {
+        let mut bodies = Bodies::new(usize::MAX);
+        for &id in ids {
+            bodies.push(&Op::put(0, &id.to_string(), Known { id, stamp: Stamp::default() }));
+        }
+        let highest_id = ids.iter().copied().max().unwrap_or(0);
+        bodies.finish(Checkpoint { highest_id, ..Checkpoint::default() }).concat()
+    }
+
+    async fn journal_of(groups: &[(Kind, u64)]) -> MemoryJournal {
+        let (journal, mut writer) = (MemoryJournal::new(), Replica::new("m"));
+        let epoch = journal.acquire("m", Duration::ZERO).await.unwrap().unwrap();
+        for &(kind, id) in groups {
+            assert!(writer.append(&journal, (epoch, kind), (0, true), &body(&[id])).await.unwrap());
+        }
+        journal
+    }
+
+    #[tokio::test]
+    async fn a_journal_that_was_restored_from_a_backup_is_not_followed() {
+        use Kind::{Changes, Snapshot};
+        let mut replica = Replica::new("m");
+        replica.catch_up(&journal_of(&[(Snapshot, 1), (Changes, 9)]).await).await.unwrap();
+        for restored in [
+            &[(Snapshot, 1)][..],
+            &[(Snapshot, 1), (Changes, 2), (Changes, 10)],
+            &[(Snapshot, 1), (Changes, 2), (Snapshot, 2)],
+        ] {
+            let error = replica.catch_up(&journal_of(restored).await).await.unwrap_err();
+            assert!(error.message().contains("rolled back"), "{error}");
+            assert_eq!(replica.view.read().highest_id(), 9);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn no_record_with_a_right_checksum_panics(
+            edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4),
+        ) {
+            let mut replica = Replica::new("m");
+            for (position, kind) in [(1, Kind::Snapshot), (2, Kind::Changes)] {
+                let previous = replica.tail.checksum;
+                let header = Header { kind, position, epoch: 1, previous, part: 0, is_last: true };
+                let mut bytes = record::encode(header, &body(&[position, position + 2]));
+                if kind == Kind::Changes {
+                    bytes.truncate(bytes.len() - 4);
+                    edits.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
+                    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+                }
+                replica.read(position, &bytes);
+            }
+            let is_served = replica.view.read().checkpoint.is_some();
+            prop_assert!(is_served);
+        }
+    }
+}

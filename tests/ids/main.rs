@@ -1,6 +1,17 @@
 //! Ids through the public API. The seeded simulation is in src/ids/simulation.
+//!
+//! `cargo test --all-features --test ids -- --ignored --skip hive::` runs the tests that start
+//! PostgreSQL and Hive themselves.
 
+#[cfg(all(unix, feature = "cli"))]
+mod cluster;
+mod hive;
 mod manager;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod reconcile;
+#[cfg(feature = "postgres")]
+mod servers;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod support;

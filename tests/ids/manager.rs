@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use hms_stack::embedded::EmbeddedMetastore;
+use hms_stack::events::EventProcessor;
 use hms_stack::ids::journal::{Journal, MemoryJournal, check_conformance};
 use hms_stack::ids::{IdList, IdSettings, MetaIdManager, ObjectName, Role};
 use hms_stack::model::{Catalog, Database, DatabaseName, TableName};
@@ -187,12 +188,17 @@ async fn partitions_can_be_left_out_and_added_later_for_good() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_of_the_journal_shows_no_new_id_and_keeps_the_old() {
-    let (client, journal) = (EmbeddedMetastore::new().client(), Faulty::default());
+async fn an_outage_of_the_journal_stops_new_ids_but_no_look_up_or_invalidation() {
+    let (metastore, journal) = (EmbeddedMetastore::new(), Faulty::default());
+    let client = metastore.client();
+    let events = EventProcessor::start(&client).await.unwrap();
     let ids = synced(&client, journal.clone(), IdSettings::default()).await;
     let known = ids.database_id("default");
     journal.set_down(true);
-    create_table(&client, T, &[]).await;
+    assert!(client.list_tables("default").await.unwrap().is_empty());
+    create_table(&metastore.client(), T, &[]).await;
+    events.sync().await.unwrap();
+    assert_eq!(*client.list_tables("default").await.unwrap(), ["t"]);
     assert_refused(ids.sync().await, "is down");
     tokio::time::sleep(Duration::from_secs(60)).await;
     assert_eq!((ids.database_id("default"), ids.table_id(T).value), (known, None));

@@ -119,3 +119,29 @@ async fn reading_creates_no_file_and_cannot_write() {
     drop(journal);
     assert!(files(folder.path()) == before);
 }
+
+/// This file is never written again: every later version has to read it.
+#[tokio::test]
+async fn a_version_1_journal_is_read_and_continued() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("ids.db");
+    fs::write(&path, include_bytes!("version-1.sqlite")).unwrap();
+    let journal = SqliteJournal::open(&path).await.unwrap();
+    let list = IdList::read(&journal).await.unwrap();
+    let lines: Vec<_> =
+        list.iter().map(|it| format!("{} {} {}", it.id, it.metastore, it.name)).collect();
+    let expected = [
+        "2 default default",
+        "6 default sales",
+        "3 default sales.orders",
+        "4 default sales.orders/day=a%2Fé",
+        "1099511627778 west default",
+    ];
+    assert_eq!(lines, expected);
+
+    let client = with_uuid(&EmbeddedMetastore::new().client(), Some("version-1"));
+    create_table(&client, ("default", "new"), &[]).await;
+    let ids = synced(&client, journal, IdSettings::default()).await;
+    assert_eq!(ids.database_id("default").value, Some(2.into()));
+    assert_eq!(ids.table_id(("default", "new")).value, Some(8.into()));
+}

@@ -4,11 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::future::Either;
 use hms_stack::ids::journal::{Journal, MemoryJournal, Page};
 use hms_stack::ids::{IdList, IdSettings, MetaId, MetaIdManager};
-use hms_stack::model::{PartitionName, Table};
+use hms_stack::model::{Generation, PartitionName, ServerInfo, Table};
+use hms_stack::protocol::{Operation, Request, Response};
 use hms_stack::{Error, ErrorKind, MetaStoreClient, Result};
 use parking_lot::Mutex;
+use tower::Service;
 
 pub(crate) fn day(value: &str) -> PartitionName {
     PartitionName::new([("day", value)])
@@ -24,6 +27,30 @@ pub(crate) async fn add_days(client: &MetaStoreClient, name: (&str, &str), days:
     let table = client.get_table(name).await.unwrap();
     let partitions = days.iter().map(|day| table.new_partition([*day]));
     client.add_partitions(name, partitions).await.unwrap();
+}
+
+/// A client to `inner`, except where `answer` has an answer of its own.
+pub(crate) fn intercepting(
+    inner: &MetaStoreClient,
+    answer: impl Fn(&Operation) -> Option<Result<Response>> + Clone + Send + Sync + 'static,
+) -> MetaStoreClient {
+    let inner = inner.clone();
+    MetaStoreClient::new(tower::service_fn(move |request: Request| {
+        match answer(&request.operation) {
+            Some(answer) => Either::Left(std::future::ready(answer)),
+            None => Either::Right(inner.clone().call(request)),
+        }
+    }))
+}
+
+/// Hive 2 if there is no uuid.
+pub(crate) fn with_uuid(inner: &MetaStoreClient, uuid: Option<&'static str>) -> MetaStoreClient {
+    let generation = if uuid.is_some() { Generation::Hive4 } else { Generation::Hive2 };
+    intercepting(inner, move |operation| {
+        let info = ServerInfo::new(generation, uuid.map(str::to_owned));
+        matches!(operation, Operation::GetServerInfo(_))
+            .then_some(Ok(Response::GetServerInfo(info)))
+    })
 }
 
 pub(crate) async fn synced(

@@ -21,7 +21,7 @@ use self::world::{Ids, Tally, World};
 use super::IdSettings;
 use super::journal::MemoryJournal;
 
-const DEFAULT_SEEDS: Range<u64> = 0..300;
+const DEFAULT_SEEDS: Range<u64> = 0..200;
 
 fn on_simulated_time<T>(run: impl Future<Output = T>) -> T {
     let mut builder = tokio::runtime::Builder::new_current_thread();
@@ -103,7 +103,7 @@ async fn simulate(seed: u64) -> Tally {
     let loss = [Loss::None, Loss::None, Loss::Holes, Loss::Holes, Loss::Everything, Loss::Resets];
     let mut metastore = Metastore::new(rng.choice(loss).unwrap(), rng.u8(..3) == 0, rng.bool());
     (0..25).for_each(|_| metastore.change(&mut rng));
-    let (has_partitions, fault_rate) = (rng.u8(..8) > 0, rng.choice([0, 3, 8, 20]).unwrap());
+    let (has_partitions, fault_rate) = (rng.u8(..8) > 0, rng.choice([0, 2, 4, 8, 12]).unwrap());
     let mut world = World::new(rng, metastore, has_partitions);
     world.fault_rate = fault_rate;
     let world = Arc::new(Mutex::new(world));

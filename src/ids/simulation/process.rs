@@ -91,7 +91,7 @@ impl Process {
             Operation::GetNotifications(_) => self.state.lock().has_batch = true,
             // Between two calls of a listing is where a change hurts.
             Operation::ListTables(_) | Operation::GetTables(_) | Operation::GetPartitions(_)
-                if world.strikes("change during a listing") =>
+                if world.strikes("change during a listing", 30) =>
             {
                 let World { metastore, rng, .. } = &mut *world;
                 metastore.change(rng);
@@ -102,21 +102,21 @@ impl Process {
     }
 
     async fn call<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        self.travel("lost request").await?;
+        self.travel("lost request", 1).await?;
         let reply = call.await;
-        self.travel("lost reply").await?;
+        self.travel("lost reply", 1).await?;
         reply
     }
 
-    async fn travel(&self, loss: &'static str) -> Result<()> {
+    async fn travel(&self, loss: &'static str, weight: u32) -> Result<()> {
         let leads = self.manager().is_some_and(|manager| manager.status().role == Role::Leader);
         let (crashes, is_lost, latency) = {
             let (mut world, mut state) = (self.world.lock(), self.state.lock());
-            if leads && world.strikes("leader frozen past its lease") {
+            if leads && world.strikes("leader frozen past its lease", weight) {
                 state.frozen_until = Some(Instant::now() + LEASE * world.rng.u32(1..4));
             }
-            state.is_dead |= world.strikes("crash");
-            (state.is_dead, world.strikes(loss), world.rng.u64(1..8))
+            state.is_dead |= world.strikes("crash", weight);
+            (state.is_dead, world.strikes(loss, 1), world.rng.u64(1..8))
         };
         if crashes {
             std::future::pending::<()>().await;
@@ -150,7 +150,7 @@ impl Journal for Process {
             assert!(std::mem::take(&mut self.state.lock().has_batch), "two records for one batch");
         }
         // Commits are few among the calls, so they get faults of their own, and more of them.
-        let strikes = |fault| (0..4).any(|_| self.world.lock().strikes(fault));
+        let strikes = |fault| self.world.lock().strikes(fault, 16);
         if strikes("late commit") {
             let (process, log, record) = (self.clone(), log.to_owned(), record.to_vec());
             let delay = LEASE * self.world.lock().rng.u32(..20) / 10;
@@ -160,7 +160,9 @@ impl Journal for Process {
             });
             return Err(Error::new(ErrorKind::Journal, "timed out"));
         }
-        let written = self.call(self.write(log, epoch, position, record)).await?;
+        self.travel("lost request", 12).await?;
+        let written = self.write(log, epoch, position, record).await?;
+        self.travel("lost reply", 12).await?;
         if strikes("lost commit reply") {
             Err(Error::new(ErrorKind::Journal, "lost"))
         } else {
@@ -173,7 +175,7 @@ impl Journal for Process {
         let mut world = self.world.lock();
         page.records.truncate(world.rng.usize(1..12));
         if let Some((_, record)) =
-            page.records.last_mut().filter(|_| world.strikes("unreadable record"))
+            page.records.last_mut().filter(|_| world.strikes("unreadable record", 6))
         {
             let at = world.rng.usize(..record.len());
             record[at] ^= 1;

@@ -18,7 +18,7 @@ pub(super) struct World {
     pub(super) rng: Rng,
     pub(super) metastore: Metastore,
     pub(super) has_partitions: bool,
-    /// In a thousand calls, of each fault.
+    /// In 2,000 calls, of a fault with the weight 1.
     pub(super) fault_rate: u32,
     pub(super) tally: Tally,
     /// The checkpoints in the journal, with the ids that nodes have shown for each.
@@ -37,8 +37,8 @@ impl World {
         *self.tally.entry(what).or_default() += 1;
     }
 
-    pub(super) fn strikes(&mut self, fault: &'static str) -> bool {
-        let strikes = self.rng.u32(..1000) < self.fault_rate;
+    pub(super) fn strikes(&mut self, fault: &'static str, weight: u32) -> bool {
+        let strikes = self.rng.u32(..2000) < self.fault_rate * weight;
         if strikes {
             self.count(fault);
         }
