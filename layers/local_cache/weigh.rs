@@ -58,13 +58,16 @@ impl Heap for CatalogName {
 impl Heap for Parameters {
     fn heap(&self) -> usize {
         let texts: usize = self.iter().map(|(key, value)| small(key) + small(value)).sum();
-        block(self.capacity() * 2 * size_of::<SmolStr>()) + texts
+        // The keys count in full, as those who share them may be evicted first.
+        let keys = if self.is_empty() { 0 } else { shared::<Vec<SmolStr>>() };
+        let lists = [self.capacity(), self.len()].map(|slots| block(slots * size_of::<SmolStr>()));
+        keys + lists[0] + lists[1] + texts
     }
 }
 
 impl Heap for Retained {
     fn heap(&self) -> usize {
-        self.fields.as_ref().map_or(0, |fields| block(16) + block(fields.len()))
+        self.fields.as_ref().map_or(0, |fields| shared::<Box<[u8]>>() + block(fields.len()))
     }
 }
 

@@ -113,6 +113,12 @@ impl Connection {
         Ok(read_reply::<M>(&mut Reader::new(reply), self.sequence)?)
     }
 
+    pub(super) fn rest(&mut self) {
+        if let Channel::Messages(messages, _) = &mut self.channel {
+            messages.rest();
+        }
+    }
+
     /// Whether it is young enough, and has no bytes left over.
     pub(super) fn is_reusable(&self, settings: &TransportSettings, now: Instant) -> bool {
         now - self.used < settings.idle_timeout

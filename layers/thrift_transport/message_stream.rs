@@ -12,8 +12,12 @@ use crate::wire::{COMPACT_ID, Encoding, Scanner, WireError, compact};
 /// The least room that a read is given.
 const READ_SIZE: usize = 16 << 10;
 
-/// After a longer message the buffer is given up, so that idle connections hold little.
-const KEPT_BUFFER: usize = 8 << 20;
+/// After a longer message the buffer is given up. A batch of events fits, since having fresh
+/// memory mapped for each would cost more than decoding it.
+const KEPT_BUFFER: usize = 32 << 20;
+
+/// What stays with a connection that is not the next to be used.
+const RESTING_BUFFER: usize = 1 << 20;
 
 const FRAME_HEADER: usize = 4;
 
@@ -26,6 +30,8 @@ pub(crate) struct MessageStream {
     encoding: Encoding,
     framed: bool,
     buffer: BytesMut,
+    /// The longest message that this buffer has held.
+    longest: usize,
 }
 
 impl MessageStream {
@@ -34,7 +40,7 @@ impl MessageStream {
     }
 
     pub(super) fn over(stream: Box<dyn ByteStream>, encoding: Encoding, framed: bool) -> Self {
-        Self { stream, encoding, framed, buffer: BytesMut::new() }
+        Self { stream, encoding, framed, buffer: BytesMut::new(), longest: 0 }
     }
 
     /// For a server: speaks whichever protocol and framing the client begins with.
@@ -62,15 +68,27 @@ impl MessageStream {
 
     /// Reads one message of at most `limit` bytes. Memory grows only with the bytes that arrive.
     pub(crate) async fn receive(&mut self, limit: usize) -> Result<Bytes> {
+        // Back to the buffer's start, unless the last message is still in use.
+        _ = self.buffer.try_reclaim(self.buffer.capacity() + 1);
         self.fill_to(FRAME_HEADER + 1).await?;
         check_beginning(&self.buffer, self.encoding, self.framed)?;
         let length =
             if self.framed { self.frame(limit).await? } else { self.unframed(limit).await? };
         let message = self.buffer.split_to(length).freeze();
-        if length > KEPT_BUFFER {
-            self.buffer = BytesMut::from(&self.buffer[..]);
-        }
+        self.longest = self.longest.max(length);
+        self.limit_buffer(KEPT_BUFFER);
         to_binary(self.encoding, message)
+    }
+
+    /// Gives up a large buffer, so that idle connections hold little.
+    pub(super) fn rest(&mut self) {
+        self.limit_buffer(RESTING_BUFFER);
+    }
+
+    fn limit_buffer(&mut self, limit: usize) {
+        if self.longest > limit {
+            (self.buffer, self.longest) = (BytesMut::from(&self.buffer[..]), 0);
+        }
     }
 
     /// Whether the peer has sent more than was asked for.

@@ -67,6 +67,9 @@ impl Pool {
     pub(super) fn put_back(&self, connection: Connection) {
         connection.endpoint.answered();
         let mut idle = self.idle.lock();
+        if let Some(displaced) = idle.last_mut() {
+            displaced.rest();
+        }
         idle.push(connection);
         self.counters.connections_idle.set(idle.len() as u64);
     }

@@ -1,13 +1,15 @@
 //! Holds a reply against the cursor, since the server reports no gap, loss or reset itself.
 
+use std::borrow::Cow;
+
 use super::{Cursor, ResyncReason};
 use crate::model::Notification;
 
 /// What a reply means.
-pub(super) enum Page {
+pub(super) enum Page<'a> {
     /// The rows that follow the cursor without a gap; none if it is at the end.
     Rows {
-        rows: Vec<Notification>,
+        rows: Cow<'a, [Notification]>,
         before_gap: bool,
     },
     /// The next event is missing although the cursor's own is there, so it may yet be committed.
@@ -15,9 +17,9 @@ pub(super) enum Page {
     Broken(ResyncReason),
 }
 
-impl Page {
+impl<'a> Page<'a> {
     /// Judges `reply`, which was fetched after `head` was read and may repeat the cursor's rows.
-    pub(super) fn of(reply: &[Notification], cursor: Cursor, head: i64) -> Self {
+    pub(super) fn of(reply: &'a [Notification], cursor: Cursor, head: i64) -> Self {
         let id = cursor.event_id();
         let reply = &reply[reply.iter().take_while(|row| row.id < id).count()..];
         let (own, later) = reply.split_at(reply.iter().take_while(|row| row.id == id).count());
@@ -34,7 +36,10 @@ impl Page {
             matches!(step, Some(0 | 1))
         };
         let consecutive = later.iter().take_while(follows).count();
-        rows.extend_from_slice(&later[..consecutive]);
+        let rows = match &later[..consecutive] {
+            later if rows.is_empty() => Cow::Borrowed(later),
+            later => Cow::Owned([&rows, later].concat()),
+        };
         if rows.is_empty() && (head > id || !later.is_empty()) {
             let lost = ResyncReason::Lost { next_kept: later.first().map(|row| row.id) };
             return if own.is_empty() { Self::Broken(lost) } else { Self::Hole(lost) };

@@ -5,7 +5,7 @@ use super::page::Page;
 use super::{Batch, Change, Cursor, EventSettings, Following, Resync, ResyncReason, Update};
 use crate::client::MetaStoreClient;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::Notification;
+use crate::model::{List, Notification};
 use crate::protocol::GetNotifications;
 
 /// The waits before a hole in the log is read again, and in the end taken for a loss.
@@ -48,7 +48,7 @@ pub struct EventStream {
 
 /// A reply, and whether the server may have had more.
 struct Reply {
-    rows: Vec<Notification>,
+    rows: List<Notification>,
     full: bool,
 }
 
@@ -97,7 +97,7 @@ impl EventStream {
     pub async fn head(&self) -> Result<Cursor> {
         let head = Cursor::after(self.client.current_event_id().await?);
         let reply = self.fetch(head.event_id().saturating_sub(1), 4, false).await?;
-        let mut rows = reply.map(|reply| reply.rows).unwrap_or_default();
+        let mut rows = reply.map(|reply| reply.rows.to_vec()).unwrap_or_default();
         rows.retain(|row| row.id == head.event_id());
         Ok(head.past(&rows))
     }
@@ -165,11 +165,13 @@ impl EventStream {
         let mut rows = Vec::new();
         if own > 0 {
             let reply = self.fetch(after, own, true).await?;
-            rows.extend(reply.into_iter().flat_map(|reply| reply.rows).filter(|row| row.id == id));
+            rows.extend(
+                reply.iter().flat_map(|reply| &*reply.rows).filter(|row| row.id == id).cloned(),
+            );
         }
         Ok(self.fetch(id, 1, true).await?.map(|next| {
-            rows.extend(next.rows);
-            Reply { rows, full: next.full }
+            rows.extend_from_slice(&next.rows);
+            Reply { rows: rows.into(), full: next.full }
         }))
     }
 
@@ -180,7 +182,7 @@ impl EventStream {
         let limit = limit.min(i32::MAX as u32);
         let request = GetNotifications::new(after).limit(limit).max_bytes(max_bytes);
         match self.client.execute(request).await {
-            Ok(rows) => Ok(Some(Reply { full: rows.len() >= limit as usize, rows: rows.to_vec() })),
+            Ok(rows) => Ok(Some(Reply { full: rows.len() >= limit as usize, rows })),
             Err(error) if error.kind() == ErrorKind::TooLarge => Ok(None),
             Err(error) => Err(error),
         }

@@ -54,6 +54,7 @@ pub use write_ids::{TransactionId, ValidWriteIds};
 
 pub(crate) use function::Language;
 pub(crate) use name::Identifier;
+pub(crate) use parameters::ParameterKeys;
 pub(crate) use partition_name::canonical_value;
 pub(crate) use retained::Retained;
 

@@ -1,12 +1,20 @@
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smol_str::SmolStr;
 
+/// Sorted keys, which the partitions of a table share.
+pub(crate) type ParameterKeys = Arc<Vec<SmolStr>>;
+
 /// String properties, sorted by key. Keys and values keep their letter case.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Parameters(Vec<(SmolStr, SmolStr)>);
+pub struct Parameters {
+    /// Never an empty list, so that equal maps have equal fields.
+    keys: Option<ParameterKeys>,
+    values: Box<[SmolStr]>,
+}
 
 impl Parameters {
     /// No properties.
@@ -16,41 +24,49 @@ impl Parameters {
 
     /// The value of `key`.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.position(key).ok().map(|index| self.0[index].1.as_str())
+        self.position(key).ok().map(|index| self.values[index].as_str())
     }
 
     /// Sets `key`, replacing any value that it had.
     pub fn insert(&mut self, key: impl AsRef<str>, value: impl AsRef<str>) {
         let value = SmolStr::new(value);
         match self.position(key.as_ref()) {
-            Ok(index) => self.0[index].1 = value,
-            Err(index) => self.0.insert(index, (SmolStr::new(key), value)),
+            Ok(index) => self.values[index] = value,
+            Err(index) => self.edit(|keys, values| {
+                keys.insert(index, SmolStr::new(key));
+                values.reserve_exact(1);
+                values.insert(index, value);
+            }),
         }
     }
 
     /// Removes `key`, returning the value that it had.
     pub fn remove(&mut self, key: &str) -> Option<String> {
-        self.position(key).ok().map(|index| self.0.remove(index).1.into())
+        let index = self.position(key).ok()?;
+        Some(self.edit(|keys, values| {
+            keys.remove(index);
+            values.remove(index).into()
+        }))
     }
 
     /// The properties, by key.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.keys().iter().zip(&self.values).map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// The number of properties.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.values.len()
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.values.is_empty()
     }
 
-    /// How many properties there is room for.
+    /// How many keys there is room for.
     pub(crate) fn capacity(&self) -> usize {
-        self.0.capacity()
+        self.keys.as_ref().map_or(0, |keys| keys.capacity())
     }
 
     /// Whether `key` holds `true`, in any letter case.
@@ -58,29 +74,51 @@ impl Parameters {
         self.get(key).is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
-    /// Takes pairs in any order; of a repeated key, the last value stands.
-    pub(crate) fn from_pairs(mut pairs: Vec<(SmolStr, SmolStr)>) -> Self {
-        pairs.sort_by(|a, b| a.0.cmp(&b.0));
-        pairs.dedup_by(|later, kept| {
-            let repeated = later.0 == kept.0;
-            if repeated {
-                std::mem::swap(later, kept);
-            }
-            repeated
+    /// Takes pairs in any order; of a repeated key, the last value stands. Shares its keys with an
+    /// equal list among the `recent` ones, or else adds them there.
+    pub(crate) fn from_pairs(
+        mut pairs: Vec<(&str, &str)>,
+        recent: &mut Vec<ParameterKeys>,
+    ) -> Self {
+        const REMEMBERED: usize = 4;
+        if pairs.is_empty() {
+            return Self::new();
+        }
+        pairs.reverse();
+        pairs.sort_by_key(|(key, _)| *key);
+        pairs.dedup_by_key(|(key, _)| *key);
+        let keys = || pairs.iter().map(|(key, _)| *key);
+        let known = recent.iter().find(|known| known.iter().map(SmolStr::as_str).eq(keys()));
+        let keys = known.cloned().unwrap_or_else(|| {
+            recent.truncate(REMEMBERED - 1);
+            recent.insert(0, Arc::new(keys().map(SmolStr::new).collect()));
+            recent[0].clone()
         });
-        Self(pairs)
+        Self { keys: Some(keys), values: pairs.iter().map(|(_, it)| SmolStr::new(it)).collect() }
+    }
+
+    fn keys(&self) -> &[SmolStr] {
+        self.keys.as_deref().map_or(&[], Vec::as_slice)
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(held, _)| held.as_str().cmp(key))
+        self.keys().binary_search_by(|held| held.as_str().cmp(key))
+    }
+
+    fn edit<T>(&mut self, change: impl FnOnce(&mut Vec<SmolStr>, &mut Vec<SmolStr>) -> T) -> T {
+        let (mut keys, mut values) =
+            (self.keys.take().unwrap_or_default(), std::mem::take(&mut self.values).into_vec());
+        let outcome = change(Arc::make_mut(&mut keys), &mut values);
+        *self = Self { keys: Some(keys).filter(|keys| !keys.is_empty()), values: values.into() };
+        outcome
     }
 }
 
 impl<K: AsRef<str>, V: AsRef<str>> Extend<(K, V)> for Parameters {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, pairs: I) {
-        let mut all = std::mem::take(&mut self.0);
-        all.extend(pairs.into_iter().map(|(key, value)| (SmolStr::new(key), SmolStr::new(value))));
-        *self = Self::from_pairs(all);
+        let added: Vec<_> = pairs.into_iter().collect();
+        let added = added.iter().map(|(key, value)| (key.as_ref(), value.as_ref()));
+        *self = Self::from_pairs(self.iter().chain(added).collect(), &mut Vec::new());
     }
 }
 
@@ -118,7 +156,37 @@ impl<'de> Deserialize<'de> for Parameters {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn maps_that_share_keys_behave_as_maps_of_their_own(
+            lists in prop::collection::vec(prop::collection::vec(("[a-c]", "[x-z]{0,30}"), 0..4), 1..12),
+            edits in prop::collection::vec((any::<usize>(), "[a-d]", prop::option::of("[x-z]")), 0..12),
+        ) {
+            let mut recent = Vec::new();
+            let mut maps: Vec<(Parameters, BTreeMap<_, _>)> = Vec::new();
+            for list in &lists {
+                let pairs: Vec<_> = list.iter().map(|(key, value)| (&**key, &**value)).collect();
+                maps.push((Parameters::from_pairs(pairs.clone(), &mut recent), pairs.into_iter().collect()));
+            }
+            for (which, key, value) in &edits {
+                let (ours, plain) = &mut maps[which % lists.len()];
+                match value {
+                    Some(value) => _ = (ours.insert(key, value), plain.insert(key, value)),
+                    None => prop_assert_eq!(ours.remove(key), plain.remove(&**key).map(String::from)),
+                }
+            }
+            for (ours, plain) in maps {
+                prop_assert_eq!(Vec::from_iter(ours.iter()), Vec::from_iter(plain.clone()));
+                prop_assert_eq!(ours, Parameters::from_iter(plain));
+            }
+        }
+    }
 
     #[test]
     fn behaves_as_a_sorted_map_in_which_the_last_value_wins() {

@@ -10,6 +10,9 @@ use crate::error::{Error, Result};
 /// The value that stands for null, and for an empty string, in a partition's name.
 pub const DEFAULT_PARTITION_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
+/// Room for most names, such as `day=2024-01-01/hour=10`.
+const USUAL_LENGTH: usize = 24;
+
 /// A partition's name as Hive escapes it, such as `day=2024-01-01/at=10%3A00`.
 ///
 /// Parsing accepts any spelling of the escapes and keys, and yields the server's own.
@@ -29,14 +32,20 @@ pub struct PartitionName(String);
 impl PartitionName {
     /// Builds the name from keys and raw values, in the table's key order.
     pub fn new(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
-        let mut name = String::new();
+        let mut name = String::with_capacity(USUAL_LENGTH);
         for (key, value) in pairs {
             if !name.is_empty() {
                 name.push('/');
             }
-            escape(&key.as_ref().to_lowercase(), &mut name);
+            match key.as_ref() {
+                key if is_plain(key) => name.push_str(key),
+                key => escape(&key.to_lowercase(), &mut name),
+            }
             name.push('=');
-            escape(canonical_value(value.as_ref()), &mut name);
+            match canonical_value(value.as_ref()) {
+                value if is_plain(value) => name.push_str(value),
+                value => escape(value, &mut name),
+            }
         }
         Self(name)
     }
@@ -87,6 +96,11 @@ impl PartitionName {
 /// The value as a name holds it. Two partitions are the same if these are.
 pub(crate) fn canonical_value(value: &str) -> &str {
     if value.is_empty() { DEFAULT_PARTITION_VALUE } else { value }
+}
+
+/// Whether neither lower-casing nor escaping changes the text.
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
 }
 
 fn escape(text: &str, out: &mut String) {
@@ -195,6 +209,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn plain_text_needs_no_escaping(key in "[ -~É]{0,3}", value in "[ -~É]{1,3}") {
+            let mut expected = String::new();
+            escape(&key.to_lowercase(), &mut expected);
+            expected.push('=');
+            escape(&value, &mut expected);
+            prop_assert_eq!(PartitionName::new([(key, value)]).0, expected);
+        }
 
         #[test]
         fn values_survive_escaping(values in prop::collection::vec("[ -~\\x00\\né%]{1,8}", 1..4)) {

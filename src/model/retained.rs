@@ -1,8 +1,11 @@
+use std::sync::Arc;
+
 /// What an object's encoded form held beyond its fields, so that an alter writes back what was read.
 #[derive(Clone, Default)]
 pub(crate) struct Retained {
-    /// Unknown fields with their headers, in Thrift's binary protocol. Boxed twice to stay one word.
-    pub(crate) fields: Option<Box<Box<[u8]>>>,
+    /// Unknown fields with their headers, in Thrift's binary protocol. Shared, since Hive 4 gives
+    /// every partition the same ones, and boxed to stay one word.
+    pub(crate) fields: Option<Arc<Box<[u8]>>>,
     /// One bit for each id of a known field that was absent; it stays so while it holds its default.
     pub(crate) absent: u32,
 }

@@ -49,12 +49,13 @@ impl<'de: 'a, 'a, V: Deserialize<'de>> Deserialize<'de> for Members<'a, V> {
 pub(super) struct Body<'a>(Vec<(Text<'a>, &'a str)>);
 
 impl<'a> Body<'a> {
-    pub(super) fn parse(text: &'a str) -> Result<Self> {
-        Self::scanned(text).map_or_else(|| Self::plain(text), Ok)
+    /// `known` is a JSON string that has been checked before, and that `text` may hold again.
+    pub(super) fn parse(text: &'a str, known: Option<&str>) -> Result<Self> {
+        Self::scanned(text, known).map_or_else(|| Self::plain(text), Ok)
     }
 
-    pub(super) fn scanned(text: &'a str) -> Option<Self> {
-        scan::members(text).map(Self)
+    pub(super) fn scanned(text: &'a str, known: Option<&str>) -> Option<Self> {
+        scan::members(text, known).map(Self)
     }
 
     /// The reference for [`scanned`](Self::scanned), and the judge of whatever that declines.

@@ -1,6 +1,6 @@
 //! Undoes the encoding of an event's body.
 
-use std::io::Read;
+use std::io::{Cursor, Read};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,23 +10,53 @@ use super::malformed;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Notification;
 
-/// The body as JSON text. A compressed one is expanded into `buffer`, up to `max_bytes`.
-pub(super) fn text<'a>(
-    row: &'a Notification,
-    buffer: &'a mut Vec<u8>,
-    max_bytes: usize,
-) -> Result<&'a str> {
-    buffer.clear();
-    let mut bytes = row.message();
-    if row.format.as_ref().is_some_and(|format| format.starts_with("gzip")) {
-        let packed = STANDARD.decode(bytes).map_err(|_| malformed("it is not base64"))?;
-        let mut gzip = GzDecoder::new(&packed[..]).take((max_bytes as u64).saturating_add(1));
-        gzip.read_to_end(buffer).map_err(|error| malformed("it is not gzip").with_source(error))?;
-        if buffer.len() > max_bytes {
-            let message = format!("the event expands to more than max_event_bytes ({max_bytes})");
-            return Err(Error::new(ErrorKind::TooLarge, message));
+/// Most bodies fit this, and so are expanded in one step.
+const GROWTH: usize = 64 << 10;
+
+/// Expands compressed bodies, one after another, in the same memory.
+#[derive(Default)]
+pub(super) struct Expander {
+    gzip: Option<GzDecoder<Cursor<Vec<u8>>>>,
+    /// Zeroed once, and overwritten by each body.
+    buffer: Vec<u8>,
+    filled: usize,
+}
+
+impl Expander {
+    /// The body as JSON text. A compressed one is expanded, up to `max_bytes`.
+    pub(super) fn text<'a>(
+        &'a mut self,
+        row: &'a Notification,
+        max_bytes: usize,
+    ) -> Result<&'a str> {
+        self.filled = 0;
+        let mut bytes = row.message();
+        if row.format.as_ref().is_some_and(|format| format.starts_with("gzip")) {
+            let packed = STANDARD.decode(bytes).map_err(|_| malformed("it is not base64"))?;
+            bytes = self.expand(packed, max_bytes)?;
         }
-        bytes = buffer;
+        str::from_utf8(bytes).map_err(|_| malformed("it is not UTF-8"))
     }
-    str::from_utf8(bytes).map_err(|_| malformed("it is not UTF-8"))
+
+    /// How far the last body was expanded.
+    pub(super) fn expanded_bytes(&self) -> usize {
+        self.filled
+    }
+
+    fn expand(&mut self, packed: Vec<u8>, max_bytes: usize) -> Result<&[u8]> {
+        let gzip = self.gzip.get_or_insert_with(|| GzDecoder::new(Cursor::default()));
+        gzip.reset(Cursor::new(packed));
+        while self.filled <= max_bytes {
+            if self.filled == self.buffer.len() {
+                self.buffer.resize((self.filled + GROWTH).min(max_bytes.saturating_add(1)), 0);
+            }
+            match gzip.read(&mut self.buffer[self.filled..]) {
+                Ok(0) => return Ok(&self.buffer[..self.filled]),
+                Ok(read) => self.filled += read,
+                Err(error) => return Err(malformed("it is not gzip").with_source(error)),
+            }
+        }
+        let message = format!("the event expands to more than max_event_bytes ({max_bytes})");
+        Err(Error::new(ErrorKind::TooLarge, message))
+    }
 }

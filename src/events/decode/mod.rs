@@ -14,6 +14,7 @@ use std::fmt;
 
 use self::body::Body;
 use self::event::Event;
+use self::format::Expander;
 pub use self::objects::Objects;
 use self::partitions::KnownKeys;
 use super::{Change, ChangeKind};
@@ -24,13 +25,18 @@ use crate::model::{CatalogName, DatabaseName, Notification};
 pub(super) struct Decoder {
     max_event_bytes: usize,
     bytes_read: usize,
-    buffer: Vec<u8>,
+    expander: Expander,
     keys: KnownKeys,
 }
 
 impl Decoder {
     pub(super) fn new(max_event_bytes: usize) -> Self {
-        Self { max_event_bytes, bytes_read: 0, buffer: Vec::new(), keys: KnownKeys::default() }
+        Self {
+            max_event_bytes,
+            bytes_read: 0,
+            expander: Expander::default(),
+            keys: KnownKeys::default(),
+        }
     }
 
     /// The size of the bodies so far, decompressed.
@@ -40,12 +46,13 @@ impl Decoder {
 
     pub(super) fn change(&mut self, row: &Notification) -> Change {
         let change = self.read(row).unwrap_or_else(|cause| unreadable(row.clone(), cause));
-        self.bytes_read += row.message().len().max(self.buffer.len());
+        self.bytes_read += row.message().len().max(self.expander.expanded_bytes());
         Change { max_bytes: self.max_event_bytes, ..change }
     }
 
     fn read(&mut self, row: &Notification) -> Result<Change> {
-        let body = Body::parse(format::text(row, &mut self.buffer, self.max_event_bytes)?)?;
+        let text = self.expander.text(row, self.max_event_bytes)?;
+        let body = Body::parse(text, self.keys.last_table(row))?;
         let mut event = Event { row, body, keys: &mut self.keys, creations: Vec::new() };
         let kind = event.kind()?;
         Ok(Change { kind, row: row.clone(), creations: event.creations, max_bytes: 0 })

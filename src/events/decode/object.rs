@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use super::malformed;
 use crate::error::{Error, Result};
@@ -24,7 +25,21 @@ struct Tagged<T> {
     lst: T,
 }
 
-impl Object<'_> {
+impl<'a> Object<'a> {
+    /// A partition's values, if they come first, as Hive writes them, and none needs an escape.
+    pub(super) fn plain_values(self) -> Option<SmallVec<[&'a str; 4]>> {
+        let list = self.0.strip_prefix(r#""{\"1\":{\"lst\":[\"str\","#)?;
+        let [count @ b'1'..=b'9', ..] = list.as_bytes() else { return None };
+        let (mut values, mut rest) = (SmallVec::new(), &list[1..]);
+        for _ in b'0'..*count {
+            rest = rest.strip_prefix(r#",\""#)?;
+            let end = rest.bytes().position(|byte| matches!(byte, b'\\' | b'"' | ..b' '))?;
+            values.push(&rest[..end]);
+            rest = rest[end..].strip_prefix(r#"\""#)?;
+        }
+        rest.starts_with("]},").then_some(values)
+    }
+
     pub(super) fn fields(self) -> Result<Fields> {
         serde_json::from_str(self.0).map(Fields).map_err(|_| damaged())
     }

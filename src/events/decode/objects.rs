@@ -34,8 +34,8 @@ impl Objects {
         if let ChangeKind::Unreadable { cause, .. } = change.kind() {
             return Err(cause.clone());
         }
-        let mut buffer = Vec::new();
-        let body = Body::parse(format::text(&change.row, &mut buffer, change.max_bytes)?)?;
+        let mut expander = format::Expander::default();
+        let body = Body::parse(expander.text(&change.row, change.max_bytes)?, None)?;
         let first = |keys: &[&str]| keys.iter().find_map(|key| body.object(key));
         let mut partitions = body.objects("partitionListJson")?.unwrap_or_default();
         partitions.extend(first(&["partitionObjAfterJson", "ptnObjJson"]));

@@ -1,6 +1,7 @@
 //! The events that name partitions.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use super::body::{Members, Text};
@@ -9,26 +10,38 @@ use super::malformed;
 use super::object::{Fields, Object, damaged};
 use crate::error::Result;
 use crate::events::{ChangeKind, Creation};
-use crate::model::{PartitionName, TableName};
+use crate::model::{Notification, PartitionName, TableName};
 
 /// Keys and raw values of one partition. A value is null where a writer gave none.
 type Spec<'a> = Members<'a, Option<Text<'a>>>;
 type Keys = Arc<[String]>;
 
 /// The partition keys of the tables in a batch, each with the text that they were read from.
-/// Successive events of a table nearly always repeat that text.
+/// Successive events of a table nearly always repeat that text, which is most of their body.
+///
+/// The text decides whether keys are reused, so the envelope's hash is only a hint where to look.
 #[derive(Default)]
-pub(super) struct KnownKeys(HashMap<TableName, (String, Keys), foldhash::fast::RandomState>);
+pub(super) struct KnownKeys(HashMap<u64, (String, Keys), foldhash::fast::RandomState>);
 
 impl KnownKeys {
-    fn of(&mut self, name: &TableName, table: Object<'_>) -> Result<Keys> {
-        if let Some((_, keys)) = self.0.get(name).filter(|(text, _)| text == table.0) {
+    /// The JSON string that held this row's table when it was last seen.
+    pub(super) fn last_table(&self, row: &Notification) -> Option<&str> {
+        self.0.get(&self.hint(row)).map(|(text, _)| text.as_str())
+    }
+
+    fn of(&mut self, row: &Notification, table: Object<'_>) -> Result<Keys> {
+        let hint = self.hint(row);
+        if let Some((_, keys)) = self.0.get(&hint).filter(|(text, _)| text == table.0) {
             return Ok(keys.clone());
         }
         let keys = table.fields()?.list("8", |column| &column["1"]["str"])?;
         let keys = Keys::from(keys.unwrap_or_default());
-        self.0.insert(name.clone(), (table.0.to_owned(), keys.clone()));
+        self.0.insert(hint, (table.0.to_owned(), keys.clone()));
         Ok(keys)
+    }
+
+    fn hint(&self, row: &Notification) -> u64 {
+        self.0.hasher().hash_one((&row.catalog, &row.database, &row.table))
     }
 }
 
@@ -43,7 +56,10 @@ impl Namer {
     }
 
     fn by_object(&self, partition: Object<'_>) -> Result<PartitionName> {
-        self.by_values(&partition.leading(values)?)
+        match partition.plain_values() {
+            Some(values) => self.by_values(&values),
+            None => self.by_values(&partition.leading(values)?),
+        }
     }
 
     /// Without the table, the order in which the keys are written is all there is to go by.
@@ -65,7 +81,7 @@ fn values(partition: &Fields) -> Result<Vec<String>> {
 impl Event<'_> {
     fn table_and_namer(&mut self) -> Result<(TableName, Namer)> {
         let table = self.table()?;
-        let keys = self.body.object("tableObjJson").map(|object| self.keys.of(&table, object));
+        let keys = self.body.object("tableObjJson").map(|object| self.keys.of(self.row, object));
         Ok((table, Namer(keys.transpose()?)))
     }
 

@@ -12,8 +12,9 @@ const BLOCK: usize = 64;
 /// How many bytes before a quote decide, in all but rare cases, whether it is escaped.
 const CONTEXT: usize = 4;
 
-/// The keys of the object `text`, each with the text of its value.
-pub(super) fn members(text: &str) -> Option<Vec<(Text<'_>, &str)>> {
+/// The keys of the object `text`, each with the text of its value. A repeat of the well-formed
+/// string `known` is passed without a second check.
+pub(super) fn members<'a>(text: &'a str, known: Option<&str>) -> Option<Vec<(Text<'a>, &'a str)>> {
     let bytes = text.as_bytes();
     let mut members = Vec::with_capacity(16);
     let mut at = 0;
@@ -25,7 +26,10 @@ pub(super) fn members(text: &str) -> Option<Vec<(Text<'_>, &str)>> {
             return None;
         }
         at = match bytes.get(start..start + 2)? {
-            [b'"', _] => string_end(bytes, start)?,
+            [b'"', _] => match known.filter(|known| text[start..].starts_with(known)) {
+                Some(known) => start + known.len(),
+                None => string_end(bytes, start)?,
+            },
             b"[\"" => strings(text, start)?.1,
             _ => {
                 let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter();

@@ -1,5 +1,11 @@
 //! Each shortcut is held against the plain way of doing the same.
 
+use std::io::Read;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::bufread::{GzDecoder, GzEncoder};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
@@ -82,7 +88,9 @@ proptest! {
     ) {
         let text = spell(&members, style);
         let plain = Body::plain(&text).unwrap();
-        match Body::scanned(&text) {
+        let known = Some(&members[0].1).filter(|value| value.is_string()).map(Value::to_string);
+        prop_assert_eq!(Body::scanned(&text, known.as_deref()), Body::scanned(&text, None));
+        match Body::scanned(&text, None) {
             Some(scanned) => prop_assert_eq!(scanned, plain),
             None => prop_assert!(style & 5 != 0, "declined {}", text),
         }
@@ -103,7 +111,8 @@ proptest! {
                 _ => bytes.truncate(at),
             }
             let text = String::from_utf8_lossy(&bytes);
-            if let Some(scanned) = Body::scanned(&text) {
+            let known = members[0].1.as_str().filter(|_| at % 2 == 0).map(|it| json!(it).to_string());
+            if let Some(scanned) = Body::scanned(&text, known.as_deref()) {
                 prop_assert_eq!(Some(scanned), Body::plain(&text).ok());
             }
         }
@@ -114,6 +123,51 @@ proptest! {
         let owner = "x".repeat(pad) + &owner;
         let quoted = Value::from(tjson::encode(&table(&[], &owner))).to_string();
         prop_assert_eq!(Object(&quoted).leading(|table| table.text("3")).unwrap(), owner);
+    }
+
+    #[test]
+    fn plain_values_are_what_the_whole_object_holds(
+        values in prop::collection::vec(prop_oneof![8 => "[a-z,:é }\\]]{0,5}", 1 => hostile()], 0..12),
+        edit in prop::option::of((0..70usize, select(&b"\"\\,:{}[]03x \n"[..]), 0..3)),
+    ) {
+        let mut object = tjson::encode(&table(&[], "").new_partition(&values)).into_bytes();
+        match edit.map(|(at, byte, edit)| (at % object.len(), byte, edit)) {
+            Some((at, byte, 0)) => object[at] = byte,
+            Some((at, byte, 1)) => object.insert(at, byte),
+            Some((at, ..)) => _ = object.remove(at),
+            None => {}
+        }
+        let quoted = Value::from(String::from_utf8_lossy(&object)).to_string();
+        let is_plain = |value: &String| !value.contains(['"', '\\', '\n', '\u{1}']);
+        match Object(&quoted).plain_values() {
+            Some(plain) => {
+                let whole = Object(&quoted).fields().unwrap().list("1", |value| value);
+                prop_assert_eq!(plain.to_vec(), whole.unwrap().unwrap());
+            }
+            None => prop_assert!(
+                edit.is_some() || !(1..10).contains(&values.len()) || !values.iter().all(is_plain)
+            ),
+        }
+    }
+
+    /// One expander meets sound, damaged and oversized bodies, so anything left over would show.
+    #[test]
+    fn a_reused_expander_reads_what_a_new_decoder_does(
+        bodies in prop::collection::vec((hostile(), any::<Option<Index>>()), 1..4),
+        max_bytes in 0..400usize,
+    ) {
+        let mut expander = Expander::default();
+        for (text, damage) in bodies {
+            let mut packed = Vec::new();
+            GzEncoder::new(text.as_bytes(), Compression::fast()).read_to_end(&mut packed).unwrap();
+            if let Some(at) = damage.map(|at| at.index(packed.len())) {
+                packed[at] ^= 0x10;
+            }
+            let plain = std::io::read_to_string(GzDecoder::new(&packed[..])).ok();
+            let row = Notification { format: Some("gzip".into()), ..row("", STANDARD.encode(packed)) };
+            let fitting = plain.as_deref().filter(|text| text.len() <= max_bytes);
+            prop_assert_eq!(expander.text(&row, max_bytes).ok(), fitting);
+        }
     }
 
     #[test]
@@ -177,7 +231,7 @@ fn every_run_of_backslashes_is_counted_at_every_place_in_a_block() {
     for (pad, run) in (0..140).flat_map(|pad| (0..10).map(move |run| (pad, run))) {
         let string = format!("{}{}\"{}", "x".repeat(pad), "\\".repeat(run), r#"\"y"#.repeat(50));
         let text = format!(r#"{{"k":"{string}"}}"#);
-        assert_eq!(Body::scanned(&text), Body::plain(&text).ok(), "{text}");
+        assert_eq!(Body::scanned(&text, None), Body::plain(&text).ok(), "{text}");
     }
 }
 

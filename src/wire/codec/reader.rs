@@ -3,7 +3,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::Type;
-use crate::model::StorageLayout;
+use crate::model::{ParameterKeys, StorageLayout};
 use crate::wire::MAX_DEPTH;
 use crate::wire::error::{Result, WireError};
 
@@ -20,6 +20,10 @@ pub(crate) struct Reader<'a> {
     pub(in crate::wire) seen: Vec<SeenStorage<'a>>,
     /// What remained before and after the location that was read last.
     pub(in crate::wire) location: Option<(usize, usize)>,
+    /// The keys of the properties that were read last.
+    pub(super) keys: Vec<ParameterKeys>,
+    /// The unknown fields that were kept last.
+    unknown: Option<Arc<Box<[u8]>>>,
 }
 
 /// A storage descriptor's bytes on either side of its location, and what they decode to.
@@ -32,7 +36,22 @@ pub(in crate::wire) struct SeenStorage<'a> {
 impl<'a> Reader<'a> {
     pub(crate) fn new(message: &'a Bytes) -> Self {
         let element_budget = message.len().saturating_mul(MAX_EXPANSION);
-        Self { message, rest: message, depth: 0, element_budget, seen: Vec::new(), location: None }
+        Self {
+            message,
+            rest: message,
+            depth: 0,
+            element_budget,
+            seen: Vec::new(),
+            location: None,
+            keys: Vec::new(),
+            unknown: None,
+        }
+    }
+
+    /// Shares a struct's unknown fields with the last struct that had any, if they are the same.
+    pub(super) fn share_unknown(&mut self, fields: Vec<u8>) -> Arc<Box<[u8]>> {
+        self.unknown.take_if(|last| ***last != *fields);
+        self.unknown.get_or_insert_with(|| Arc::new(fields.into())).clone()
     }
 
     #[inline]

@@ -46,7 +46,7 @@ pub(in crate::wire) fn read_record<As, T: Record<As>>(reader: &mut Reader<'_>) -
         let field = T::FIELDS.iter().find(|(known, _)| known == id);
         return Err(WireError::MissingField(field.map_or("", |(_, name)| name)));
     }
-    let fields = (!unknown.is_empty()).then(|| Box::new(unknown.into_boxed_slice()));
+    let fields = (!unknown.is_empty()).then(|| reader.share_unknown(unknown));
     record.retain(Retained { fields, absent });
     Ok(record)
 }

@@ -1,7 +1,6 @@
 //! Scalars, strings and containers.
 
 use bytes::Bytes;
-use smol_str::SmolStr;
 
 #[cfg(test)]
 use super::Shape;
@@ -126,10 +125,8 @@ impl Wire for Parameters {
     const TYPE: Type = Type::Map;
 
     fn read(reader: &mut Reader<'_>) -> Result<Self> {
-        let pair = |reader: &mut Reader<'_>| {
-            Ok((SmolStr::new(reader.text()?), SmolStr::new(reader.text()?)))
-        };
-        reader.elements([Type::String; 2], pair).map(Self::from_pairs)
+        let pairs = reader.elements([Type::String; 2], |pair| Ok((pair.text()?, pair.text()?)))?;
+        Ok(Self::from_pairs(pairs, &mut reader.keys))
     }
 
     fn write(&self, writer: &mut Writer) {

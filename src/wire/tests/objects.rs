@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use proptest::prelude::*;
+
 use super::against_thrift::{decode, encode};
 use super::tree::{Tree, text};
 use crate::ErrorKind;
@@ -49,6 +51,20 @@ fn partitions_share_a_layout_until_one_is_edited() {
     assert!(Arc::ptr_eq(&read[0].storage.layout, &read[1].storage.layout));
     read[0].storage.columns.clear();
     assert_eq!(read[1], sent[1]);
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(64))]
+
+    #[test]
+    fn objects_that_share_unknown_fields_write_back_their_own(
+        extras in prop::collection::vec(prop::option::of(0..3), 0..8),
+    ) {
+        let tables = extras.iter().map(|extra| table_with(extra.map(|it| (99, Tree::I32(it)))));
+        let tables: Vec<Tree> = tables.collect();
+        let read: Vec<Table> = decode(&Tree::List(tables.clone()).binary()).unwrap();
+        prop_assert_eq!(Vec::from_iter(read.iter().map(encode)), Vec::from_iter(tables.iter().map(Tree::binary)));
+    }
 }
 
 #[test]

@@ -1,0 +1,122 @@
+//! Memory, as the resident size of a process that does nothing else, so the allocator's own
+//! overhead counts against us.
+
+use std::net::SocketAddr;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use hms_stack::MetaStoreClient;
+use hms_stack::model::PartitionSelector::All;
+
+use crate::hive::Jvm;
+use crate::measure::seconds;
+use crate::recording::{DATABASE, TABLE};
+use crate::replay::{Content, Replay};
+use crate::report::{Report, Target, show, time};
+use crate::{Bench, connect, events};
+
+/// The flag with which this program runs itself as such a process.
+pub const PROBE: &str = "--probe";
+
+pub fn per_partition(bench: &Bench, report: &mut Report) -> Result<()> {
+    let partitions = bench.recording.rows("partitions")?;
+    let replay = Replay::start(Content { partitions, ..<_>::default() })?;
+    let client = bench.client(replay.address)?;
+    let decoded = bench.runtime.block_on(client.list_partitions((DATABASE, TABLE), All))?;
+    let locations: Vec<_> = decoded.iter().filter_map(|it| it.storage.location.clone()).collect();
+    let java = Jvm::peer()?.measure("heap", &bench.recording.path("partitions"), &locations)?;
+    let (_, ours) = run_probe("hold", &replay)?;
+    show("Java, live heap for each partition", format!("{java:.0} bytes"));
+    show("hms-stack, resident memory for each partition", format!("{ours:.0} bytes"));
+    report.ratio(Target::AtLeast("partition_memory_vs_java", 10.0), java / ours);
+    Ok(())
+}
+
+pub fn growth(bench: &Bench, _: &mut Report) -> Result<()> {
+    for (work, file) in [
+        ("get", "table"),
+        ("list", "partitions"),
+        ("stream", "partitions"),
+        ("apply", "alter-events"),
+        ("apply", "alter-events-gzip"),
+    ] {
+        let measure = |copies: usize| {
+            let rows = |suffix| bench.recording.rows(&format!("{file}{suffix}"));
+            let sized = || rows(if copies == 1 { "" } else { "-tenfold" });
+            let content = match work {
+                "get" => Content { table: sized()?, ..<_>::default() },
+                "apply" => Content { events: vec![rows("")?; copies].concat(), ..<_>::default() },
+                _ => Content { partitions: sized()?, ..<_>::default() },
+            };
+            let (taken, peak) = run_probe(work, &Replay::start(content)?)?;
+            anyhow::Ok(format!("{} and {:.2} MB", time(taken), peak / 1e6))
+        };
+        show(format!("{work} {file}"), format!("{}; tenfold, {}", measure(1)?, measure(10)?));
+    }
+    Ok(())
+}
+
+/// Seconds and bytes.
+fn run_probe(work: &str, replay: &Replay) -> Result<(f64, f64)> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args([PROBE, work, &replay.address.to_string()]).stderr(Stdio::inherit());
+    let output = command.output()?;
+    ensure!(output.status.success(), "the probe failed");
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+pub async fn probe(work: &str, server: SocketAddr) -> Result<()> {
+    let client = connect(server).await?.bypassing_caches();
+    if work == "hold" {
+        println!("[0, {}]", hold(&client).await?);
+        return Ok(());
+    }
+    let before = status_bytes("VmRSS")?;
+    let mut times = vec![once(work, &client).await?];
+    let peak = status_bytes("VmHWM")? - before;
+    for _ in 0..6 {
+        times.push(once(work, &client).await?);
+    }
+    times.sort_by(f64::total_cmp);
+    println!("[{}, {peak}]", times[times.len() / 2]);
+    Ok(())
+}
+
+async fn once(work: &str, client: &MetaStoreClient) -> Result<f64> {
+    let name = (DATABASE, TABLE);
+    match work {
+        "get" => seconds(client.get_table(name)).await,
+        "list" => seconds(client.list_partitions(name, All)).await,
+        "stream" => {
+            seconds(async {
+                let (mut stream, mut count) = (client.stream_partitions(name, All).await?, 0);
+                while stream.try_next().await?.is_some() {
+                    count += 1;
+                }
+                ensure!(count == stream.listed(), "partitions are missing");
+                Ok(())
+            })
+            .await
+        }
+        _ => events::catch_up(client, client.current_event_id().await? as usize).await,
+    }
+}
+
+/// The bytes that each further partition takes, once the connection has its buffer.
+async fn hold(client: &MetaStoreClient) -> Result<f64> {
+    let list = || client.list_partitions((DATABASE, TABLE), All);
+    let mut held = vec![list().await?, list().await?];
+    let (before, mut added) = (status_bytes("RssAnon")?, 0);
+    while added < 200_000 {
+        held.push(list().await?);
+        added += held[0].len();
+    }
+    Ok((status_bytes("RssAnon")? - before) / added as f64)
+}
+
+fn status_bytes(key: &str) -> Result<f64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find(|line| line.starts_with(key));
+    let kilobytes = line.and_then(|line| line.split_whitespace().nth(1)).context("no such line")?;
+    Ok(kilobytes.parse::<f64>()? * 1024.0)
+}
