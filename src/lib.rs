@@ -64,6 +64,7 @@ mod manual {
         configuration "../docs/configuration.md"
         errors "../docs/errors.md"
         events "../docs/events.md"
+        ids "../docs/ids.md"
         layers "../docs/layers.md"
         security "../docs/security.md"
         testing "../docs/testing.md"

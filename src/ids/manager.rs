@@ -150,7 +150,7 @@ impl MetaIdManager {
                         }
                     };
                 if is_reached {
-                    return Ok(());
+                    return view.read().refusal.clone().map_or(Ok(()), Err);
                 }
             }
             waiter.next().await?;
@@ -196,6 +196,9 @@ impl MetaIdManager {
 
     fn look_up<T>(&self, read: impl FnOnce(&Tree) -> Option<T>) -> Lookup<T> {
         let view = self.shared.view.read();
+        if view.refusal.is_some() {
+            return Lookup { value: None, event_id: None };
+        }
         let event_id = view.checkpoint.as_ref().map(|checkpoint| checkpoint.event_id);
         Lookup { value: read(&view.tree), event_id }
     }

@@ -118,11 +118,11 @@ impl Node {
     }
 
     async fn release(&mut self) -> Result<()> {
-        if let Some(epoch) = self.epoch {
+        // Tried once: the lease runs out by itself.
+        if let Some(epoch) = self.epoch.take() {
             let Shared { journal, settings, .. } = &*self.shared;
             let release = journal.renew(&settings.metastore, epoch, Duration::ZERO);
             timeout(settings.lease, release).await.map_err(|_| journal_is_silent())??;
-            self.epoch = None;
         }
         Ok(())
     }

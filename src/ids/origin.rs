@@ -9,35 +9,48 @@ use super::record::Origin;
 use super::replica::View;
 use crate::client::MetaStoreClient;
 use crate::error::{ErrorKind, Result};
+use crate::events::{Cursor, EventSettings, EventStream, ResyncReason, Update};
 use crate::model::{CatalogName, DatabaseName, TableName};
 
-/// How many known tables are looked for on a server that has no uuid and a new warehouse.
+/// How many known tables are looked for on a server that has no uuid.
 const WITNESSES: usize = 64;
 
-/// Describes the server, or fails if the ids in `view` are another's.
+/// Describes the server, or fails if the ids in `view` are another's, which it then hides.
 pub(super) async fn check_origin(client: &MetaStoreClient, view: &RwLock<View>) -> Result<Origin> {
-    let stored = view.read().checkpoint.as_ref().map(|checkpoint| checkpoint.origin.clone());
+    let stored = view.read().checkpoint.clone();
+    let (origin, cursor) = stored.map(|stored| (stored.origin.clone(), stored.cursor())).unzip();
     let uuid = client.server_info().await?.uuid;
-    let needs_warehouse = uuid.is_none() || stored.as_ref().is_some_and(|ours| ours.uuid.is_none());
+    let needs_warehouse = uuid.is_none() || origin.as_ref().is_some_and(|ours| ours.uuid.is_none());
     let warehouse = if needs_warehouse { warehouse(client).await? } else { None };
-    let difference = match stored {
-        Some(Origin { uuid: Some(ours), .. }) if uuid.as_ref() != Some(&ours) => {
-            format!(
-                "its uuid is {ours}, and this server's is {}",
-                uuid.as_deref().unwrap_or("unset")
-            )
+    let difference = match origin.zip(cursor) {
+        Some((Origin { uuid: Some(ours), .. }, _)) => (uuid.as_ref() != Some(&ours)).then(|| {
+            let theirs = uuid.as_deref().unwrap_or("unset");
+            format!("its uuid is {ours}, and this server's is {theirs}")
+        }),
+        Some((ours, _)) if ours.warehouse != warehouse => (has_a_known_table(client, view).await?
+            != Some(true))
+        .then(|| "this server has another warehouse directory, and none of its tables".into()),
+        // Many metastores keep the default warehouse directory.
+        Some((_, cursor)) if has_another_log(client, cursor).await? => {
+            (has_a_known_table(client, view).await? == Some(false))
+                .then(|| "this server has another event log, and none of its tables".into())
         }
-        Some(Origin { uuid: None, warehouse: ours })
-            if ours != warehouse && !has_a_known_table(client, view).await? =>
-        {
-            "this server has another warehouse directory, and none of its tables".to_owned()
-        }
-        _ => return Ok(Origin { warehouse: warehouse.filter(|_| uuid.is_none()), uuid }),
+        _ => None,
     };
-    Err(journal_error(format!(
-        "the journal belongs to another metastore: {difference}; use another journal, or another \
-         metastore name in it"
-    )))
+    let refusal = difference.map(|difference| {
+        journal_error(format!(
+            "the journal belongs to another metastore: {difference}; use another journal, or \
+             another metastore name in it"
+        ))
+    });
+    view.write().refusal.clone_from(&refusal);
+    refusal.map_or(Ok(Origin { warehouse: warehouse.filter(|_| uuid.is_none()), uuid }), Err)
+}
+
+async fn has_another_log(client: &MetaStoreClient, cursor: Cursor) -> Result<bool> {
+    let one_event = EventSettings::default().batch_size(1);
+    let update = EventStream::new(client, cursor).with_settings(one_event).poll().await?;
+    Ok(matches!(update, Update::Resync(it) if !matches!(it.reason, ResyncReason::Lost { .. })))
 }
 
 /// A checksum, since a location can hold credentials.
@@ -50,16 +63,18 @@ async fn warehouse(client: &MetaStoreClient) -> Result<Option<u32>> {
 }
 
 /// A warehouse can be moved, but no other metastore has a table of the same name and second.
-async fn has_a_known_table(client: &MetaStoreClient, view: &RwLock<View>) -> Result<bool> {
+/// `None` if no table is known.
+async fn has_a_known_table(client: &MetaStoreClient, view: &RwLock<View>) -> Result<Option<bool>> {
     let tables = oldest_tables(&view.read());
+    let without_a_match = (!tables.is_empty()).then_some(false);
     for (name, created) in tables {
         match client.get_table(name).await {
-            Ok(table) if table.create_time == i64::from(created) => return Ok(true),
+            Ok(table) if table.create_time == i64::from(created) => return Ok(Some(true)),
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => {}
         }
     }
-    Ok(false)
+    Ok(without_a_match)
 }
 
 fn oldest_tables(View { tree, .. }: &View) -> Vec<(TableName, u32)> {

@@ -20,6 +20,8 @@ pub(super) struct View {
     pub(super) tree: Tree,
     /// `None` until the first listing.
     pub(super) checkpoint: Option<Checkpoint>,
+    /// Set while the ids are known to be another metastore's, so that none is shown.
+    pub(super) refusal: Option<Error>,
 }
 
 /// The last record read.
@@ -213,6 +215,7 @@ impl Replica {
                     return Err("it would give out ids again that this node has seen");
                 }
                 // The old map is freed after the lock.
+                view.refusal = self.view.read().refusal.clone();
                 std::mem::swap(&mut *self.view.write(), &mut view);
                 (self.fault, self.is_torn) = (None, false);
             }

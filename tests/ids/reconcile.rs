@@ -105,3 +105,39 @@ async fn without_a_uuid_the_warehouse_or_a_known_table_identifies_the_metastore(
     sync_once(&with_uuid(&ours, Some("upgraded")), journal.clone()).await;
     assert_refused(start(&ours, None).await, "its uuid is upgraded");
 }
+
+#[tokio::test]
+async fn without_a_uuid_the_same_warehouse_does_not_hide_another_metastore() {
+    let (ours, other, journal) =
+        (EmbeddedMetastore::new(), EmbeddedMetastore::new(), MemoryJournal::new());
+    let [client, stranger] = [&ours, &other].map(|it| with_uuid(&it.client(), None));
+    create_table(&client, T, &["1"]).await;
+    sync_once(&client, journal.clone()).await;
+    let before = all_ids(&journal).await;
+
+    let start = MetaIdManager::start(&stranger, journal.clone(), IdSettings::default());
+    assert_refused(start.await, "another event log");
+    ours.reset_events();
+    sync_once(&client, journal.clone()).await;
+    assert_eq!(all_ids(&journal).await, before);
+}
+
+#[tokio::test]
+async fn a_node_that_learns_late_of_another_metastore_shows_no_id() {
+    let (metastore, journal) = (EmbeddedMetastore::new().client(), MemoryJournal::new());
+    create_table(&metastore, T, &[]).await;
+    sync_once(&with_uuid(&metastore, Some("ours")), journal.clone()).await;
+
+    let is_down = Arc::new(AtomicBool::new(true));
+    let stranger = intercepting(&with_uuid(&metastore, Some("other")), {
+        let is_down = is_down.clone();
+        let down = Error::new(ErrorKind::Unavailable, "down");
+        move |_| is_down.load(Ordering::Relaxed).then(|| Err(down.clone()))
+    });
+    let ids = MetaIdManager::start(&stranger, journal, IdSettings::default()).await.unwrap();
+    assert!(ids.table_id(T).value.is_some());
+
+    is_down.store(false, Ordering::Relaxed);
+    until("the ids are hidden", async || ids.table_id(T).value.is_none()).await;
+    assert_refused(ids.sync().await, "its uuid is ours");
+}
