@@ -6,6 +6,8 @@ use std::path::Path;
 use hms_stack::embedded::EmbeddedMetastore;
 use hms_stack::ids::journal::{Journal, SqliteJournal, check_conformance};
 use hms_stack::ids::{IdList, IdSettings, MetaIdManager};
+use hms_stack::model::Database;
+use hms_stack::protocol::{Operation, Response};
 use hms_stack::{MetaStoreClient, Result};
 use rusqlite::Connection;
 use tempfile::tempdir;
@@ -141,6 +143,11 @@ async fn a_version_1_journal_is_read_and_continued() {
 
     let client = with_uuid(&EmbeddedMetastore::new().client(), Some("version-1"));
     create_table(&client, ("default", "new"), &[]).await;
+    // As on Hive 3, without a creation time, which would show that this database is another.
+    let client = intercepting(&client, |operation| {
+        matches!(operation, Operation::GetDatabase(_))
+            .then(|| Ok(Response::GetDatabase(Database::new("default").into())))
+    });
     let ids = synced(&client, journal, IdSettings::default()).await;
     assert_eq!(ids.database_id("default").value, Some(2.into()));
     assert_eq!(ids.table_id(("default", "new")).value, Some(8.into()));
