@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::writes::Open;
 use super::{MetaHook, Run};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{DatabaseName, Table, TableName, TableType};
 use crate::protocol::{
     Binding, DropDatabase, DropTable, GetTables, ListTables, ListTemporaryTables, Request,
@@ -46,7 +46,8 @@ impl Run {
         })
     }
 
-    /// Drops the tables that must go one by one, and returns the hooked ones that go with the database.
+    /// Drops the tables that must go one by one, and returns the hooked ones that go with the
+    /// database, whose pre callbacks have run.
     async fn drop_tables_first(
         &self,
         drop: &DropDatabase,
@@ -73,7 +74,8 @@ impl Run {
         }
         let names = permanent.ask(ListTables::new(&drop.name)).await?;
         if names.len() <= BATCH {
-            return permanent.hooked(&names, drop).await;
+            let hooked = self.open_all(permanent.hooked(&names, drop).await?).await?;
+            return self.drop_edited(hooked, drop, has_dropped).await;
         }
         for batch in names.chunks(BATCH) {
             for Hooked { hook, table, drop } in permanent.hooked(batch, drop).await? {
@@ -108,17 +110,47 @@ impl Run {
         Ok(hooked)
     }
 
-    /// Every pre, one call, and then every commit or every rollback.
-    async fn drop_together(&self, mut hooked: Vec<Hooked>, database: DropDatabase) -> Result<()> {
+    /// Runs every pre, or else every rollback.
+    async fn open_all(&self, mut hooked: Vec<Hooked>) -> Result<Vec<Hooked>> {
         for at in 0..hooked.len() {
             let Hooked { hook, table, drop } = &mut hooked[at];
             if let Err(cause) = self.pre_drop(&**hook, table, drop).await {
-                for Hooked { hook, table, drop } in &hooked {
-                    self.rollback(&**hook, Open::Drop(table, drop), &cause).await;
-                }
-                return Err(cause);
+                return Err(self.roll_back_all(&hooked, cause).await);
             }
         }
+        Ok(hooked)
+    }
+
+    /// The database's drop has one setting for all data, so a table whose hook chose another goes
+    /// alone. Returns the others.
+    async fn drop_edited(
+        &self,
+        hooked: Vec<Hooked>,
+        database: &DropDatabase,
+        has_dropped: &mut bool,
+    ) -> Result<Vec<Hooked>> {
+        let (mut others, mut edited): (Vec<_>, Vec<_>) =
+            hooked.into_iter().partition(|it| it.drop == drop_of(&it.table.name, database));
+        while let Some(Hooked { hook, table, drop }) = edited.pop() {
+            let bound = self.bound(&table.name, Binding::Permanent);
+            if let Err(cause) = bound.drop_opened(&*hook, &table, drop).await {
+                others.append(&mut edited);
+                return Err(self.roll_back_all(&others, cause).await);
+            }
+            *has_dropped = true;
+        }
+        Ok(others)
+    }
+
+    async fn roll_back_all(&self, hooked: &[Hooked], cause: Error) -> Error {
+        for Hooked { hook, table, drop } in hooked {
+            self.rollback(&**hook, Open::Drop(table, drop), &cause).await;
+        }
+        cause
+    }
+
+    /// One call, and then every commit or every rollback.
+    async fn drop_together(&self, hooked: Vec<Hooked>, database: DropDatabase) -> Result<()> {
         let if_exists = database.if_exists;
         let called = self.ask(database.if_exists(false)).await;
         let mut outcome = called.clone();

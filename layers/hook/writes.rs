@@ -86,6 +86,16 @@ impl Run {
         mut drop: DropTable,
     ) -> Result<()> {
         self.pre_drop(hook, table, &mut drop).await?;
+        self.drop_opened(hook, table, drop).await
+    }
+
+    /// What follows the pre callback.
+    pub(super) async fn drop_opened(
+        &self,
+        hook: &dyn MetaHook,
+        table: &Table,
+        drop: DropTable,
+    ) -> Result<()> {
         // Only the client that really dropped the table may commit, and so delete its data.
         let outcome = self.ask(drop.clone().if_exists(false)).await;
         match self.close(hook, Open::Drop(table, &drop), outcome).await {

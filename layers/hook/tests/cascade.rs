@@ -71,3 +71,35 @@ async fn the_default_database_loses_no_table() {
     assert_eq!(kind(client.execute(cascade("default")).await), ErrorKind::InvalidOperation);
     assert_eq!(probe.calls(), NO_CALLS);
 }
+
+#[tokio::test]
+async fn a_table_whose_hook_keeps_its_data_goes_alone() {
+    for refused in [false, true] {
+        let (_, probe, _) = database(&["kept", "other"], &[]).await;
+        let mut hook = MockMetaHook::new();
+        hook.expect_pre_drop_table().times(2).returning(|table, drop, _| {
+            drop.delete_data = table.name.table() != "kept";
+            Ok(())
+        });
+        if refused {
+            probe.refuse("drop-table", ErrorKind::Refused);
+            hook.expect_rollback_drop_table().times(2).returning(|_, _, _, _| Ok(()));
+        } else {
+            hook.expect_commit_drop_table().times(2).returning(|_, _, _| Ok(()));
+        }
+        let drops = Arc::new(Mutex::new(Vec::new()));
+        let noting = tower::util::MapRequest::new(probe, {
+            let drops = drops.clone();
+            move |request: Request| {
+                if let Operation::DropTable(drop) = &request.operation {
+                    drops.lock().push((drop.name.table().to_owned(), drop.delete_data));
+                }
+                request
+            }
+        });
+        let client = MetaStoreClient::new(HookLayer::new().hook(hook).layer(noting));
+        assert_eq!(client.execute(cascade("d").delete_data(true)).await.is_err(), refused);
+        assert_eq!(*drops.lock(), [("kept".to_owned(), false)]);
+        assert_eq!(client.get_database("d").await.is_ok(), refused);
+    }
+}
