@@ -216,6 +216,14 @@ impl TransportSettings {
         format!("{authentication} over {carrier}")
     }
 
+    pub(crate) fn has_tls_settings(&self) -> bool {
+        self.tls.is_some()
+    }
+
+    pub(crate) fn has_http_settings(&self) -> bool {
+        self.http.is_some()
+    }
+
     pub(super) fn uses_tls(&self) -> bool {
         self.tls.is_some() || self.addresses.iter().any(|at| at.scheme == Scheme::Https)
     }

@@ -26,7 +26,7 @@ const LATENCY_SAMPLES: usize = 5;
 #[derive(Default, Serialize)]
 struct Report {
     endpoint: String,
-    reachable: bool,
+    reachable: Option<bool>,
     authentication: String,
     connected: bool,
     latency_ms: Option<f64>,
@@ -73,7 +73,7 @@ async fn examine(endpoint: String, settings: TransportSettings) -> Report {
     let mut report = Report { endpoint, authentication, ..Report::default() };
     if let Err(error) = report.fill(settings).await {
         let advice = match error.kind() {
-            ErrorKind::NotSent if !report.reachable => {
+            ErrorKind::NotSent if report.reachable == Some(false) => {
                 "; check that the server runs, and the address in --uri or hive.metastore.uris"
             }
             _ => "",
@@ -88,7 +88,7 @@ impl Report {
         let transport = ThriftTransport::new(settings.retries(0))?;
         let client = MetaStoreClient::new(transport.clone());
         let info = client.server_info().await;
-        self.reachable = transport.stats().connections_opened > 0;
+        self.reachable = Some(transport.stats().connections_opened > 0);
         self.generation = Some(info?.generation);
         self.connected = true;
         self.latency_ms = Some(latency(&client).await?.as_micros() as f64 / 1000.0);
@@ -153,7 +153,7 @@ impl Report {
     fn text(&self) -> String {
         let mut lines = vec![self.endpoint.clone()];
         let mut add = |label: &str, value: &dyn Display| lines.push(format!("  {label:16}{value}"));
-        add("reachable", &if self.reachable { "yes" } else { "no" });
+        add("reachable", &self.reachable.map_or("not tried", |is| if is { "yes" } else { "no" }));
         let outcome = if self.connected { "accepted" } else { "not established" };
         add("authentication", &format_args!("{}: {outcome}", self.authentication));
         if let (Some(generation), Some(latency)) = (self.generation, self.latency_ms) {

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::properties::{Properties, Value};
-use super::{Config, SetIf, units};
+use super::{Config, OnDemand, SetIf, units};
 use crate::error::{Error, Result};
 use crate::layers::{
     CacheSettings, HttpSettings, KerberosSettings, Protection, Secret, ThriftProtocol, TlsSettings,
-    TransportSettings,
+    TransportSettings, read_small_file,
 };
 use crate::model::CatalogName;
 use crate::protocol::Capabilities;
@@ -16,8 +16,10 @@ pub(super) fn read(properties: &Properties<'_>) -> Result<Config> {
     let keys = Keys(properties);
     keys.refuse_discovery()?;
     let capabilities = keys.text("client.capabilities")?.unwrap_or_default();
-    Ok(Config {
-        transport: keys.authenticate(keys.transport()?)?,
+    let (transport, on_demand) = keys.transport()?;
+    let config = Config {
+        transport: keys.authenticate(transport)?,
+        on_demand,
         cache: CacheSettings::default()
             .set_if(keys.parse("hms.cache.max.bytes", units::size)?, CacheSettings::max_bytes)
             .set_if(keys.parse("hms.cache.ttl", units::duration)?, CacheSettings::ttl)
@@ -28,7 +30,8 @@ pub(super) fn read(properties: &Properties<'_>) -> Result<Config> {
         default_catalog: keys.text("catalog.default")?.map(CatalogName::new),
         capabilities: Capabilities::new(capabilities.split(is_separator)),
         source: None,
-    })
+    };
+    config.apply_schemes(&keys.text("thrift.uris")?.unwrap_or_default())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +63,13 @@ impl Keys<'_> {
         Ok(self.get(key)?.map(|value| value.text))
     }
 
+    /// A path that can be read, checked here so that the error names the key.
+    fn file(&self, key: &str) -> Result<Option<String>> {
+        let Some(path) = self.get(key)? else { return Ok(None) };
+        read_small_file(path.text.as_ref()).map_err(|error| path.error(error.message()))?;
+        Ok(Some(path.text))
+    }
+
     fn parse<T>(
         &self,
         key: &str,
@@ -84,18 +94,25 @@ impl Keys<'_> {
         Ok(())
     }
 
-    fn transport(&self) -> Result<TransportSettings> {
+    fn transport(&self) -> Result<(TransportSettings, OnDemand)> {
         use TransportSettings as Settings;
         let mut settings = Settings::without_uris();
-        let uris = self.get("thrift.uris")?;
-        if let Some(uris) = &uris {
+        if let Some(uris) = self.get("thrift.uris")? {
             settings = settings.uris(&uris.text).map_err(|error| uris.error(error.message()))?;
         }
-        let uris = uris.map(|uris| uris.text.to_ascii_lowercase()).unwrap_or_default();
+        let mut on_demand = OnDemand::default();
+        match self.asks_for_tls()? {
+            true => settings = settings.tls(self.tls()?),
+            false => on_demand.tls = Some(self.tls()),
+        }
+        match self.parse("client.thrift.transport.mode", is_http)? {
+            Some(true) => settings = settings.http(self.http()?),
+            _ => on_demand.http = Some(self.http()),
+        }
         let is_compact = self.is_on("thrift.compact.protocol.enabled")?;
         // Hive counts passes over the URIs for a connection, and further tries for a call.
         let passes = self.parse("connect.retries", count)?.map(|passes| passes.saturating_sub(1));
-        Ok(settings
+        let settings = settings
             .shuffle(self.parse("thrift.uri.selection", is_random)?.unwrap_or(true))
             .protocol(if is_compact { ThriftProtocol::Compact } else { ThriftProtocol::Binary })
             .framed(self.is_on("thrift.framed.transport.enabled")?)
@@ -114,48 +131,46 @@ impl Keys<'_> {
             .set_if(
                 self.parse("thrift.client.max.message.size", size_limit)?.flatten(),
                 Settings::max_message_size,
-            )
-            .set_if(self.tls(uris.contains("https://"))?, Settings::tls)
-            .set_if(
-                self.http(uris.contains("http://") || uris.contains("https://"))?,
-                Settings::http,
-            ))
+            );
+        Ok((settings, on_demand))
     }
 
-    fn tls(&self, is_in_uri: bool) -> Result<Option<TlsSettings>> {
-        let (ca_file, name) = (self.text("hms.tls.ca.file")?, self.text("hms.tls.server.name")?);
-        let client = match (self.text("hms.tls.certificate.file")?, self.get("hms.tls.key.file")?) {
-            (None, Some(key)) => return Err(key.error("needs hms.tls.certificate.file")),
-            (chain, key) => chain.map(|chain| (chain.clone(), key.map_or(chain, |key| key.text))),
-        };
-        let is_implied = is_in_uri || ca_file.is_some() || name.is_some() || client.is_some();
-        if !self.is_on("use.SSL")? && !self.is_on("use.ssl")? && !is_implied {
-            return Ok(None);
+    fn asks_for_tls(&self) -> Result<bool> {
+        let mut is_asked = self.is_on("use.SSL")? || self.is_on("use.ssl")?;
+        for key in ["ca.file", "server.name", "certificate.file", "key.file"] {
+            is_asked |= self.get(&format!("hms.tls.{key}"))?.is_some();
         }
-        let ca_file = if ca_file.is_some() { ca_file } else { self.text("truststore.path")? };
-        let tls = TlsSettings::default()
+        Ok(is_asked)
+    }
+
+    fn tls(&self) -> Result<TlsSettings> {
+        let chain = self.file("hms.tls.certificate.file")?;
+        if let (None, Some(key)) = (&chain, self.get("hms.tls.key.file")?) {
+            return Err(key.error("needs hms.tls.certificate.file"));
+        }
+        let key = self.file("hms.tls.key.file")?.or(chain.clone());
+        let ca_file = self.file("hms.tls.ca.file")?;
+        let ca_file = if ca_file.is_some() { ca_file } else { self.file("truststore.path")? };
+        Ok(TlsSettings::default()
             .set_if(ca_file, TlsSettings::ca_file)
-            .set_if(name, TlsSettings::server_name)
-            .set_if(client, |tls, (chain, key)| tls.client_certificate(chain, key));
-        Ok(Some(tls))
+            .set_if(self.text("hms.tls.server.name")?, TlsSettings::server_name)
+            .set_if(chain.zip(key), |tls, (chain, key)| tls.client_certificate(chain, key)))
     }
 
-    fn http(&self, is_in_uri: bool) -> Result<Option<HttpSettings>> {
-        if self.parse("client.thrift.transport.mode", is_http)? != Some(true) && !is_in_uri {
-            return Ok(None);
-        }
-        // Hive's client reads the server's key alone.
-        let path = self.text("server.thrift.http.path")?.or(self.text("client.thrift.http.path")?);
+    fn http(&self) -> Result<HttpSettings> {
+        // Hive's server reads the client's key, and its client the server's.
+        let path = self.text("client.thrift.http.path")?.or(self.text("server.thrift.http.path")?);
         let mut http = HttpSettings::default().set_if(path, HttpSettings::path);
         if let Some(headers) = self.get("client.http.additional.headers")? {
             for header in headers.text.split(',').filter(|header| !header.trim().is_empty()) {
                 let (name, value) = header
                     .split_once('=')
+                    .filter(|(name, _)| is_header_name(name.trim()))
                     .ok_or_else(|| headers.error("write the headers as NAME=VALUE,NAME=VALUE"))?;
                 http = http.header(name.trim(), value.trim());
             }
         }
-        Ok(Some(http))
+        Ok(http)
     }
 
     fn authenticate(&self, settings: TransportSettings) -> Result<TransportSettings> {
@@ -190,7 +205,7 @@ impl Keys<'_> {
                 "acting as HADOOP_PROXY_USER needs delegation tokens, which are not supported; unset it",
             ));
         }
-        let principal = self.text("kerberos.principal")?.ok_or_else(|| {
+        let principal = self.parse("kerberos.principal", principal)?.ok_or_else(|| {
             refuse("Kerberos needs the server's principal in hive.metastore.kerberos.principal")
         })?;
         Ok(KerberosSettings::new(principal)
@@ -198,7 +213,7 @@ impl Keys<'_> {
                 self.parse("hadoop.rpc.protection", least_protection)?,
                 KerberosSettings::protection,
             )
-            .set_if(self.text("hms.kerberos.keytab")?, KerberosSettings::keytab)
+            .set_if(self.file("hms.kerberos.keytab")?, KerberosSettings::keytab)
             .set_if(self.text("hms.kerberos.client.principal")?, KerberosSettings::client_principal)
             .set_if(self.text("hms.kerberos.ticket.cache")?, KerberosSettings::ticket_cache))
     }
@@ -229,6 +244,15 @@ fn auth_mode(text: &str) -> Result<AuthMode, &'static str> {
     use AuthMode::*;
     one_of(text, &[("nosasl", NoSasl), ("plain", Plain), ("jwt", Jwt), ("kerberos", Kerberos)])
         .ok_or("is not supported; the modes are NOSASL, PLAIN, JWT and KERBEROS")
+}
+
+fn is_header_name(name: &str) -> bool {
+    !name.is_empty()
+        && name.chars().all(|c| c.is_ascii_graphic() && !"\"(),/:;<=>?@[\\]{}".contains(c))
+}
+
+fn principal(text: &str) -> Result<String, &'static str> {
+    text.contains('/').then(|| text.to_owned()).ok_or("does not have the form SERVICE/HOST@REALM")
 }
 
 fn least_protection(list: &str) -> Result<Protection, &'static str> {

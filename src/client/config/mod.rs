@@ -17,7 +17,7 @@ use serde::Deserialize;
 use self::properties::Properties;
 use super::{ClientBuilder, MetaStoreClient};
 use crate::error::{Error, Result};
-use crate::layers::{CacheSettings, ThriftTransport, TransportSettings};
+use crate::layers::{CacheSettings, HttpSettings, ThriftTransport, TlsSettings, TransportSettings};
 use crate::model::CatalogName;
 use crate::protocol::Capabilities;
 
@@ -46,11 +46,20 @@ fn process_environment(name: &str) -> Option<String> {
 #[must_use]
 pub struct Config {
     transport: TransportSettings,
+    on_demand: OnDemand,
     cache: CacheSettings,
     default_catalog: Option<CatalogName>,
     capabilities: Capabilities,
     /// The file or directory that was read, to be named if it gave no URI.
     source: Option<PathBuf>,
+}
+
+/// What a file says of TLS and HTTP without turning them on. It counts, and so do its errors, once
+/// a URI's scheme asks for them.
+#[derive(Debug, Clone, Default)]
+struct OnDemand {
+    tls: Option<Result<TlsSettings>>,
+    http: Option<Result<HttpSettings>>,
 }
 
 impl Config {
@@ -91,7 +100,20 @@ impl Config {
 
     /// Replaces the URIs, and keeps all else.
     pub fn uris(self, uris: &str) -> Result<Self> {
-        Ok(Self { transport: self.transport.uris(uris)?, ..self })
+        Self { transport: self.transport.uris(uris)?, ..self }.apply_schemes(uris)
+    }
+
+    fn apply_schemes(mut self, uris: &str) -> Result<Self> {
+        let uris = uris.to_ascii_lowercase();
+        let is_https = uris.contains("https://");
+        let is_http = is_https || uris.contains("http://");
+        let tls = self.on_demand.tls.take_if(|_| is_https && !self.transport.has_tls_settings());
+        let http = self.on_demand.http.take_if(|_| is_http && !self.transport.has_http_settings());
+        self.transport = self
+            .transport
+            .set_if(tls.transpose()?, TransportSettings::tls)
+            .set_if(http.transpose()?, TransportSettings::http);
+        Ok(self)
     }
 
     /// Replaces the [timeout](TransportSettings::timeout).
@@ -159,6 +181,7 @@ impl From<TransportSettings> for Config {
     fn from(transport: TransportSettings) -> Self {
         Self {
             transport,
+            on_demand: OnDemand::default(),
             cache: CacheSettings::default(),
             default_catalog: None,
             capabilities: Capabilities::default(),

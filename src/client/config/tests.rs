@@ -8,6 +8,7 @@ use crate::layers::{
     HttpSettings, KerberosSettings, Protection, Secret, ThriftProtocol, TlsSettings,
 };
 
+const A_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
 const URIS: &str = "hive.metastore.uris";
 
 fn property(name: &str, value: &str) -> String {
@@ -120,12 +121,12 @@ fn security_comes_from_both_files_and_outlasts_other_uris() {
         ("hive.metastore.kerberos.principal", "hive/_HOST@${realm}"),
         ("hive.metastore.kerberos.keytab.file", "/the/servers.keytab"),
         ("hive.metastore.use.SSL", "true"),
-        ("hive.metastore.truststore.path", "/ca.pem"),
+        ("hive.metastore.truststore.path", A_FILE),
     ]);
     let core = site(&[("hadoop.rpc.protection", "privacy, Integrity"), ("realm", "R")]);
     let kerberos = KerberosSettings::new("hive/_HOST@R").protection(Protection::Integrity);
     let expected =
-        at("b").shuffle(true).kerberos(kerberos).tls(TlsSettings::default().ca_file("/ca.pem"));
+        at("b").shuffle(true).kerberos(kerberos).tls(TlsSettings::default().ca_file(A_FILE));
     let beside = load_all(&[("hive-site.xml", &hive), ("core-site.xml", &core)]).unwrap();
     assert_transport(&beside.uris("b").unwrap(), expected.clone());
 
@@ -139,6 +140,19 @@ fn security_comes_from_both_files_and_outlasts_other_uris() {
     let proxied =
         |name: &str| environment(name).or((name == "HADOOP_PROXY_USER").then(|| "ann".into()));
     assert_refused(Config::find(&proxied), &["HADOOP_PROXY_USER"]);
+}
+
+#[test]
+fn a_uri_that_asks_for_https_gets_the_files_settings_for_it() {
+    let with = |store| {
+        let path = ("metastore.client.thrift.http.path", "hms");
+        load(site(&[(URIS, "a"), ("metastore.truststore.path", store), path])).unwrap()
+    };
+    assert_transport(&with(A_FILE), at("a").shuffle(true));
+    let expected = at("https://b").shuffle(true).http(HttpSettings::default().path("hms"));
+    let expected = expected.tls(TlsSettings::default().ca_file(A_FILE));
+    assert_transport(&with(A_FILE).uris("https://b").unwrap(), expected);
+    assert_refused(with("/no/such.pem").uris("https://b"), &["hive-site.xml", "truststore.path"]);
 }
 
 #[test]
@@ -244,14 +258,21 @@ fn a_bad_value_names_the_file_and_the_key() {
         ("metastore.client.http.additional.headers", "Authorization: hunter2"),
         ("metastore.service.discovery.mode", "zookeeper"),
         ("metastore.uri.resolver", "com.example.Resolver"),
+        ("metastore.client.http.additional.headers", "Authorization: hunter2=="),
         ("hms.tls.key.file", "key"),
+        ("hms.tls.ca.file", "/no/such.pem"),
     ] {
         let file = site(&[(URIS, "http://a"), ("secret", "hunter2"), (key, value)]);
         assert_refused(load(file), &["hive-site.xml", key]);
     }
     let kerberos =
         [(URIS, "a"), ("metastore.sasl.enabled", "true"), ("metastore.kerberos.principal", "a/b")];
-    for bad in [("hadoop.rpc.protection", "privacy,secrecy"), ("metastore.token.signature", "s")] {
+    for bad in [
+        ("hadoop.rpc.protection", "privacy,secrecy"),
+        ("metastore.token.signature", "s"),
+        ("metastore.kerberos.principal", "hive"),
+        ("hms.kerberos.keytab", "/no/such.keytab"),
+    ] {
         assert_refused(load(site(&[&kerberos[..], &[bad]].concat())), &["hive-site.xml", bad.0]);
     }
 }

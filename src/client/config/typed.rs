@@ -219,11 +219,10 @@ impl TryFrom<Document> for Config {
             .set_if(from.password.map(Secret::from), Settings::password)
             .set_if(from.jwt.map(Secret::from), Settings::jwt);
         Ok(Self {
-            transport,
             cache: from.cache.settings()?,
             default_catalog: from.default_catalog,
             capabilities: Capabilities::new(from.capabilities.map(List::items).unwrap_or_default()),
-            source: None,
+            ..transport.into()
         })
     }
 }
