@@ -81,10 +81,10 @@ impl<'a> Event<'a> {
             "COMMIT_COMPACTION_EVENT" => {
                 Kind::Compaction { table: self.table()?, partition: self.named_partition()? }
             }
-            // An index's table has events of its own, and a write shows when it is committed.
+            "DROP_INDEX" => self.drop_index()?,
+            // A new index's table has an event of its own, and a write shows when it is committed.
             "CREATE_INDEX"
             | "ALTER_INDEX"
-            | "DROP_INDEX"
             | "CREATE_ISCHEMA"
             | "ALTER_ISCHEMA"
             | "DROP_ISCHEMA"
@@ -153,6 +153,18 @@ impl<'a> Event<'a> {
         }
         let truncated = self.body.flag("isTruncateOp");
         Ok(ChangeKind::AlterTable { table, truncated, affects_partitions })
+    }
+
+    /// Hive 2 drops the index's table with it, and logs nothing else.
+    fn drop_index(&self) -> Result<ChangeKind> {
+        let Some(name) = self.body.name(&["indexTableName"]) else {
+            return Ok(ChangeKind::Other {});
+        };
+        let table = match name.split_once('.') {
+            Some(names) => TableName::from(names).in_catalog(self.catalog()),
+            None => self.database()?.table(name),
+        };
+        Ok(ChangeKind::DropTable { table })
     }
 
     /// The envelope names a referenced table; the owner is only inside the keys.

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::object::{Fields, Object};
 use super::*;
 use crate::events::Creation;
-use crate::model::{Column, PartitionName, Table};
+use crate::model::{Column, Partition, PartitionName, Table};
 use crate::testing::seeded;
 use crate::wire::tjson;
 
@@ -65,6 +65,23 @@ fn spell(members: &[(String, Value)], style: u8) -> String {
         text = text.replace('J', "\\u004a");
     }
     text
+}
+
+/// A Thrift object with the fields of each struct in another order, and white space if asked.
+fn respell(value: &Value, random: &mut fastrand::Rng, space: &str) -> String {
+    let mut inner = |value| respell(value, random, space);
+    match value {
+        Value::Object(members) => {
+            let member = |(key, value)| format!("{space}{}{space}:{}", json!(key), inner(value));
+            let mut members: Vec<_> = members.iter().map(member).collect();
+            random.shuffle(&mut members);
+            format!("{{{}{space}}}", members.join(","))
+        }
+        Value::Array(items) => {
+            format!("[{space}{}]", Vec::from_iter(items.iter().map(inner)).join(","))
+        }
+        other => format!("{space}{other}{space}"),
+    }
 }
 
 fn row(event_type: &str, body: String) -> Notification {
@@ -181,6 +198,37 @@ proptest! {
 
 proptest! {
     #![proptest_config(seeded(200))]
+
+    #[test]
+    fn fields_in_any_order_and_spacing_are_what_the_whole_decoder_reads(
+        [text, value] in [hostile(), hostile()],
+        seed in any::<u64>(),
+        space in select(vec!["", " ", "\n\t"]),
+    ) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut quoted = |object: String| {
+            let object = respell(&serde_json::from_str(&object).unwrap(), &mut random, space);
+            (Value::from(&*object).to_string(), object)
+        };
+        let original = table(&["zone", "at"], &text);
+        let (inside, object) = quoted(tjson::encode(&original));
+        let (whole, fields) = (tjson::decode::<Table>(&object).unwrap(), Fields(object.clone()));
+        prop_assert_eq!(Object(&inside).leading(|it| it.text("1")).unwrap(), whole.name.table());
+        prop_assert_eq!(Object(&inside).leading(|it| it.text("3")).ok(), whole.owner);
+        let keys = fields.list("8", |column| &column["1"]["str"]).unwrap().unwrap();
+        prop_assert!(keys.iter().eq(whole.partition_keys.iter().map(|key| &key.name)));
+        let parsed: Value = serde_json::from_str(&object).unwrap();
+        for (path, expected) in [(&["7", "1"][..], &parsed["7"]["rec"]["1"]), (&["12"], &parsed["12"])] {
+            let raw = fields.raw(path).unwrap().unwrap();
+            prop_assert_eq!(&serde_json::from_str::<Value>(raw).unwrap(), expected);
+        }
+
+        let (inside, object) = quoted(tjson::encode(&original.new_partition([&value, "x"])));
+        let whole = tjson::decode::<Partition>(&object).unwrap().values;
+        prop_assert!(Object(&inside).plain_values().is_none_or(|plain| *plain == *whole));
+        let values = Object(&inside).leading(|it| it.list("1", |value| value)).unwrap();
+        prop_assert_eq!(values, Some(whole));
+    }
 
     /// One decoder sees the table change its keys, so a stale memory of them would show.
     #[test]
