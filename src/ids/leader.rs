@@ -4,8 +4,6 @@ use std::convert::Infallible;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use super::draft::Draft;
 use super::journal::journal_error;
 use super::listing::Lister;
@@ -46,8 +44,6 @@ pub(super) struct Term<'a> {
     origin: Origin,
     deepest: Level,
     highest_id: u64,
-    /// When the first record after the last snapshot was written.
-    unsnapshotted_since: Option<Instant>,
 }
 
 impl<'a> Term<'a> {
@@ -74,16 +70,7 @@ impl<'a> Term<'a> {
         let had_partitions = stored.as_ref().map(|stored| stored.has_partitions);
         let has_partitions = settings.partitions || had_partitions == Some(true);
         let deepest = if has_partitions { Level::Partition } else { Level::Table };
-        let mut term = Self {
-            shared,
-            replica,
-            epoch,
-            stream,
-            origin,
-            deepest,
-            highest_id,
-            unsnapshotted_since: None,
-        };
+        let mut term = Self { shared, replica, epoch, stream, origin, deepest, highest_id };
 
         // The last leader may have died between a snapshot and its trim.
         term.trim().await?;
@@ -186,9 +173,6 @@ impl<'a> Term<'a> {
         let kind = if self.replica.checkpoint().is_some() { Kind::Changes } else { Kind::Snapshot };
         self.write(kind, &mut 0, bodies, true).await?;
         self.highest_id = highest_id;
-        if kind == Kind::Changes {
-            self.unsnapshotted_since.get_or_insert_with(Instant::now);
-        }
         self.shared.reporter.note(|status| status.listing = None);
         self.shared.publish();
         Ok(())
@@ -198,7 +182,7 @@ impl<'a> Term<'a> {
         let allowed = self.shared.view.read().tree.len() / MAX_WASTE_DIVISOR;
         self.shared.wants_snapshot.swap(false, Ordering::Relaxed)
             || self.replica.waste() > allowed.max(self.shared.settings.min_waste)
-            || self.unsnapshotted_since.is_some_and(|since| since.elapsed() > MAX_SNAPSHOT_AGE)
+            || self.replica.history_age() > MAX_SNAPSHOT_AGE
     }
 
     /// Only this task changes the view, so it stands still between the locks.
@@ -219,7 +203,6 @@ impl<'a> Term<'a> {
         }
         self.write(Kind::Snapshot, &mut part, bodies.finish(checkpoint), true).await?;
         self.trim().await?;
-        self.unsnapshotted_since = None;
         self.shared.reporter.announce(|status| status.snapshots += 1);
         Ok(())
     }

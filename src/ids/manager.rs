@@ -112,7 +112,15 @@ impl MetaIdManager {
         name: &PartitionName,
     ) -> Lookup<MetaId> {
         let table = table.into();
-        self.find(table.database_name(), &[table.table(), name.as_str()])
+        let find = |name: &PartitionName| {
+            self.find(table.database_name(), &[table.table(), name.as_str()])
+        };
+        let found = find(name);
+        // A name from a server's listing may be escaped differently.
+        match found.value.is_none().then(|| name.as_str().parse()) {
+            Some(Ok(ours)) if ours != *name => find(&ours),
+            _ => found,
+        }
     }
 
     /// The present name of the object with this id, if it exists and is in this metastore.
@@ -235,5 +243,26 @@ impl Waiter {
             return Err(Error::new(ErrorKind::Unavailable, "the id manager has stopped"));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::embedded::EmbeddedMetastore;
+    use crate::ids::journal::MemoryJournal;
+    use crate::model::Table;
+
+    #[tokio::test]
+    async fn a_partition_is_found_in_a_servers_spelling_of_its_name() {
+        let (client, name) = (EmbeddedMetastore::new().client(), ("default", "t"));
+        let table = Table::builder(name).partition_key("k", "string").build().unwrap();
+        client.create_table(table.clone()).await.unwrap();
+        client.add_partitions(name, [table.new_partition(["a b"])]).await.unwrap();
+        let ids = MetaIdManager::start(&client, MemoryJournal::new(), IdSettings::default());
+        let ids = ids.await.unwrap();
+        ids.sync().await.unwrap();
+        let listed = PartitionName::verbatim("k=a%20b".to_owned());
+        assert!(ids.partition_id(name, &listed).value.is_some());
     }
 }

@@ -1,8 +1,10 @@
 //! A node's copy of one metastore's ids, which changes only by replaying committed records.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::RwLock;
+use tokio::time::Instant;
 
 use super::journal::{Journal, journal_error};
 use super::path::Stamp;
@@ -60,6 +62,8 @@ pub(super) struct Replica {
     snapshot_position: u64,
     /// The operations that a new node would replay.
     replay_cost: usize,
+    /// When this node read the first changes after the newest snapshot.
+    history_since: Option<Instant>,
 }
 
 impl Replica {
@@ -74,6 +78,7 @@ impl Replica {
             is_torn: false,
             snapshot_position: 0,
             replay_cost: 0,
+            history_since: None,
         }
     }
 
@@ -93,6 +98,11 @@ impl Replica {
     /// The operations that a snapshot would spare a new node.
     pub(super) fn waste(&self) -> usize {
         self.replay_cost.saturating_sub(self.view.read().tree.len())
+    }
+
+    /// How long this node has known changes that no snapshot holds.
+    pub(super) fn history_age(&self) -> Duration {
+        self.history_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// Reads to the end of the log. Fails if the view does not reflect it then.
@@ -222,6 +232,9 @@ impl Replica {
         }
         if group.kind == Kind::Snapshot {
             (self.snapshot_position, self.replay_cost) = (group.first, group.cost);
+            self.history_since = None;
+        } else {
+            self.history_since.get_or_insert_with(Instant::now);
         }
         self.published = self.tail;
         Ok(())
@@ -264,8 +277,6 @@ impl View {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use proptest::prelude::*;
 
     use super::*;

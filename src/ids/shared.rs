@@ -31,8 +31,11 @@ impl Shared {
         let view = self.view.read();
         let event_id = view.checkpoint.as_ref().map(|checkpoint| checkpoint.event_id);
         let ids = (view.tree.len() - view.tree.children(ROOT).count()) as u64;
+        let checksum = view.tree.checksum();
         drop(view);
-        self.reporter.announce(|status| (status.event_id, status.ids) = (event_id, ids));
+        self.reporter.announce(|status| {
+            (status.event_id, status.ids, status.checksum) = (event_id, ids, checksum);
+        });
     }
 
     pub(super) async fn pause(&self, duration: Duration) {

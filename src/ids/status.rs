@@ -57,6 +57,8 @@ pub struct IdStatus {
     pub head_event_id: Option<i64>,
     /// How many databases, tables and partitions have an id.
     pub ids: u64,
+    /// Of all names with their ids. Nodes that agree show the same one.
+    pub checksum: u32,
     /// Set while this node lists the metastore.
     pub listing: Option<ListingProgress>,
     /// The batches of events that this node has read as leader.

@@ -33,6 +33,14 @@ struct Node {
     created: u32,
 }
 
+impl Node {
+    fn checksum(self, name: &[u8]) -> u32 {
+        let ids = crc32fast::hash([self.id, self.parent].map(u64::to_le_bytes).as_flattened());
+        // Unlike a sum of the two, a product changes when two names swap ids.
+        ids.wrapping_mul(crc32fast::hash(name) | 1)
+    }
+}
+
 /// The children of one node.
 #[derive(Default)]
 struct Family {
@@ -49,6 +57,7 @@ pub(super) struct Tree {
     families: HashMap<u64, Family>,
     server_ids: HashMap<u64, i64>,
     highest_id: u64,
+    checksum: u32,
     hasher: RandomState,
 }
 
@@ -60,6 +69,11 @@ impl Tree {
     /// Of all nodes that were ever put.
     pub(super) fn highest_id(&self) -> u64 {
         self.highest_id
+    }
+
+    /// The sum of [`Node::checksum`], so that it depends on no order.
+    pub(super) fn checksum(&self) -> u32 {
+        self.checksum
     }
 
     pub(super) fn child(&self, parent: u64, name: &str) -> Option<Known> {
@@ -157,12 +171,16 @@ impl Tree {
         remove(&mut self.slots_by_id, self.hasher.hash_one(id), slot);
         self.server_ids.remove(&id);
         self.free_slots.push(slot);
-        for child in self.families.remove(&id).into_iter().flat_map(|family| family.slots) {
+        let Some(Family { slots, names, .. }) = self.families.remove(&id) else { return };
+        for child in slots {
+            let node = self.node(child);
+            self.checksum = self.checksum.wrapping_sub(node.checksum(name_at(&names, node.name)));
             self.free(child);
         }
     }
 
     fn link(&mut self, slot: u32, name: &str) {
+        self.checksum = self.checksum.wrapping_add(self.node(slot).checksum(name.as_bytes()));
         let Self { nodes, families, hasher, .. } = self;
         let Family { slots, names, .. } = families.entry(nodes[slot as usize].parent).or_default();
         nodes[slot as usize].name = push_name(names, name.as_bytes());
@@ -174,6 +192,7 @@ impl Tree {
         let node = self.node(slot);
         let Some(family) = self.families.get_mut(&node.parent) else { return };
         let name = name_at(&family.names, node.name);
+        self.checksum = self.checksum.wrapping_sub(node.checksum(name));
         remove(&mut family.slots, self.hasher.hash_one(name), slot);
         family.unused_bytes += name.len() + 1;
         if family.slots.is_empty() {

@@ -36,6 +36,14 @@ fn following_an_idle_log_ends_when_its_reader_leaves() {
     let following = server.hms(&["events", "--follow", "--json"]).stdout(writer).start();
     assert_eq!(BufReader::new(reader).lines().take(3).count(), 3);
     following.finish().lines();
+
+    let (folder, (reader, writer)) = (tempfile::tempdir().unwrap(), pipe().unwrap());
+    let journal = folder.path().join("ids.db");
+    let command = ["ids", "sync", "--follow", "--json", "--journal", journal.to_str().unwrap()];
+    let following = server.hms(&command).stdout(writer).start();
+    let is_last = |line: &String| line.contains("leader") && !line.contains(r#""event_id":null"#);
+    assert!(BufReader::new(reader).lines().map(Result::unwrap).any(|line| is_last(&line)));
+    following.finish().lines();
 }
 
 #[test]

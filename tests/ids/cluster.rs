@@ -189,6 +189,7 @@ async fn three_nodes_end_with_the_same_ids_and_lose_none() {
     assert_eq!(ids.keys().cloned().collect::<BTreeSet<_>>(), names_in_hive(&client).await);
     for node in &nodes {
         assert_eq!(node.report.lock()["ids"], ids.len());
+        assert_eq!(node.report.lock()["checksum"], observer.status().checksum);
     }
     for (name, id) in &ids {
         assert_eq!(observer.name_of(*id).value.unwrap().to_string(), *name);

@@ -231,6 +231,44 @@ async fn a_node_that_cannot_read_a_record_serves_on_never_leads_and_recovers() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_new_leader_of_an_idle_metastore_writes_a_snapshot_within_an_hour() {
+    let (client, journal) = setup();
+    sync_once(&client, journal.clone()).await;
+    create_table(&client, T, &[]).await;
+    sync_once(&client, journal.clone()).await;
+    let settings = IdSettings::default().poll_interval(Duration::from_secs(5));
+    let _leader = synced(&client, journal.clone(), settings).await;
+    tokio::time::sleep(Duration::from_secs(3660)).await;
+    let page = journal.read("default", 0).await.unwrap();
+    assert_eq!((page.records.len(), page.end), (1, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_checksum_follows_the_ids_and_not_the_way_to_them() {
+    let (client, journal) = setup();
+    let leader = synced(&client, journal.clone(), IdSettings::default()).await;
+    let checksum = async || {
+        leader.sync().await.unwrap();
+        leader.status().checksum
+    };
+    let empty = checksum().await;
+    create_table(&client, T, &["1", "2"]).await;
+    let created = checksum().await;
+    client.rename_table(T, ("default", "u")).await.unwrap();
+    let renamed = checksum().await;
+    leader.compact().await.unwrap();
+    let fresh = synced(&client, journal, IdSettings::default().follower_only(true)).await;
+    assert_eq!(fresh.status().checksum, renamed);
+    client.drop_table(("default", "u")).await.unwrap();
+    assert_eq!(checksum().await, empty);
+    create_table(&client, T, &["1", "2"]).await;
+    assert_eq!(
+        std::collections::BTreeSet::from([empty, created, renamed, checksum().await]).len(),
+        4
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_journal_follows_the_live_objects_and_not_the_history() {
     let (client, journal) = setup();
     let ids = synced(&client, journal.clone(), IdSettings::default().batch_size(1)).await;

@@ -112,8 +112,11 @@ async fn sync(app: &App, options: &SyncOptions) -> Outcome {
         let mut monitor = Monitor { ids, options, output: &app.output, rate: Rate::default() };
         if options.follow { monitor.follow().await } else { monitor.catch_up().await }
     };
-    let outcome =
-        if options.follow { app.stop.ends(work).await } else { app.stop.interrupts(work).await };
+    let outcome = if options.follow {
+        app.stop.ends(app.output.while_read(work)).await
+    } else {
+        app.stop.interrupts(work).await
+    };
     if let Some(ids) = manager {
         app.stop.spares(ids.shutdown()).await;
     }
@@ -133,6 +136,7 @@ struct Report<'a> {
     metastore: &'a str,
     role: Role,
     ids: u64,
+    checksum: u32,
     event_id: Option<i64>,
     lag: Option<u64>,
     events_per_second: u64,
@@ -186,6 +190,7 @@ impl<'a> Monitor<'a> {
             metastore: &self.options.metastore,
             role: status.role,
             ids: status.ids,
+            checksum: status.checksum,
             event_id: status.event_id,
             lag: status.lag(),
             events_per_second: status.event_id.map_or(0, |id| self.rate.at(id)),
