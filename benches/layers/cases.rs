@@ -121,16 +121,17 @@ fn whole(order_name: &str, order: &Order) -> Vec<Case> {
     let temporary = table().temporary().build().unwrap();
     let session = client().session();
     runtime().block_on(session.create_table(temporary.clone())).unwrap();
-    let gets = [
+    let shared = [
         Case::new(&group, "hit", client(), Work::Get),
         Case::new(&group, "miss", client(), Work::Miss),
         Case::new(&group, "temporary table", (*session).clone(), Work::Get),
+        Case::new(&group, "create", client(), Work::Create),
     ];
     let scratch = (*client().session()).clone();
     let scratch =
         Case::new(&group, "temporary table, create and drop", scratch, Work::CreateAndDrop);
-    let gets = gets.into_iter().map(|case| Case { in_parallel: true, ..case });
-    gets.chain([Case { table: temporary, ..scratch }]).collect()
+    let shared = shared.into_iter().map(|case| Case { in_parallel: true, ..case });
+    shared.chain([Case { table: temporary, ..scratch }]).collect()
 }
 
 fn table() -> TableBuilder {

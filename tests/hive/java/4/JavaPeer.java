@@ -41,10 +41,10 @@ public class JavaPeer {
     long start = System.nanoTime();
     for (NotificationEvent event : events) {
       var message = deserializer.getAlterPartitionMessage(event.getMessage());
-      // Taking the keys from here spares Java the decoding of the table.
+      // The keys and old values here spare Java the decoding of the table and the old partition.
       List<String> keys = List.copyOf(message.getKeyValues().keySet());
       names.add(event.getTableName());
-      names.add(FileUtils.makePartName(keys, message.getPtnObjBefore().getValues()));
+      names.add(FileUtils.makePartName(keys, List.copyOf(message.getKeyValues().values())));
       names.add(FileUtils.makePartName(keys, message.getPtnObjAfter().getValues()));
     }
     return (System.nanoTime() - start) + " " + String.join(" ", names);
