@@ -61,3 +61,22 @@ impl Endpoint {
         self.state.lock().missing_methods.clear();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn the_back_off_doubles_to_a_minute_runs_out_and_ends_with_an_answer() {
+        let endpoint = Endpoint::new(Address::parse_list("a").unwrap().remove(0));
+        let fail = || {
+            endpoint.failed();
+            (endpoint.avoided_until().unwrap() - Instant::now()).as_secs()
+        };
+        assert_eq!([(); 8].map(|()| fail()), [1, 2, 4, 8, 16, 32, 60, 60]);
+        tokio::time::advance(LONGEST_BACK_OFF).await;
+        assert_eq!(endpoint.avoided_until(), None);
+        endpoint.answered();
+        assert_eq!(fail(), 1);
+    }
+}

@@ -1,11 +1,13 @@
 //! Decides whether a failed operation is tried again, and what its caller is told.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
 use super::calls;
 use super::connection::Connection;
+use super::endpoint::Endpoint;
 use super::peer::{Deadline, Fault, Peer};
 use super::pool::Pool;
 use super::probe;
@@ -13,11 +15,31 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{Request, Response};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// A caller who gives up sooner has learnt nothing about the server.
+const TELLING_WAIT: Duration = Duration::from_millis(500);
 
 enum Failure {
     Final(Error),
     /// Nothing was written, and another connection may do better.
     Transient(Error),
+}
+
+/// Prefers other servers once a caller gives up on this one, by its deadline or by dropping the
+/// call. Otherwise callers with less patience than the transport would never fail over.
+struct Wait<'a> {
+    pool: &'a Pool,
+    endpoint: &'a Arc<Endpoint>,
+    /// `None` once the server has been judged.
+    since: Option<Instant>,
+}
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        let has_others = self.pool.settings.addresses.len() > 1;
+        if has_others && self.since.is_some_and(|since| since.elapsed() >= TELLING_WAIT) {
+            self.pool.avoid(self.endpoint);
+        }
+    }
 }
 
 pub(super) async fn send(pool: &Pool, request: &Request) -> Result<Response> {
@@ -66,11 +88,13 @@ async fn attempt(
         Some(connection) => connection,
         None => Box::pin(pool.open(deadline.at())).await.map_err(never_sent)?,
     };
+    let endpoint = connection.endpoint.clone();
+    let mut wait = Wait { pool, endpoint: &endpoint, since: Some(Instant::now()) };
     let mut peer = Peer::new(&mut connection, &pool.settings, &request.context, deadline);
     let outcome = calls::answer(&mut peer, &request.operation).await;
     let (has_written, is_broken) = (peer.has_written(), peer.is_broken());
-    let endpoint = connection.endpoint.clone();
     if !is_broken {
+        wait.since = None;
         pool.put_back(connection);
     }
     let error = match outcome {
@@ -78,8 +102,8 @@ async fn attempt(
         Err(fault) => Fault::into_error(fault).with_endpoint(&endpoint.address),
     };
     let is_lost = is_broken && is_transient(&error);
-    // A caller's own short deadline says nothing about the server.
     if is_lost && !(error.kind() == ErrorKind::Timeout && deadline.is_callers()) {
+        wait.since = None;
         pool.avoid(&endpoint);
     }
     Err(match (has_written, is_lost) {

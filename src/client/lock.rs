@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::MetaStoreClient;
 use crate::error::{Error, ErrorKind, Result};
@@ -15,6 +15,7 @@ use crate::protocol::{CheckLock, Heartbeat, Lock, Unlock};
 
 const FIRST_CHECK: Duration = Duration::from_millis(20);
 const LONGEST_CHECK: Duration = Duration::from_secs(2);
+const LEAST_HEARTBEAT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// How long to wait for a lock, and how often to renew it.
 #[derive(Debug, Clone)]
@@ -104,7 +105,10 @@ impl LockGuard {
             let renew = async {
                 loop {
                     sleep(interval).await;
-                    let renewed = client.execute(Heartbeat::new().lock(id)).await;
+                    // The transport's own timeout may be longer than the lock lives.
+                    let deadline = Instant::now() + interval.max(LEAST_HEARTBEAT_PATIENCE);
+                    let hurried = client.with_deadline(deadline.into());
+                    let renewed = hurried.execute(Heartbeat::new().lock(id)).await;
                     *report.lock() = renewed.clone();
                     match renewed {
                         Err(error) if error.kind() == ErrorKind::NotFound => break error,
@@ -126,7 +130,8 @@ impl LockGuard {
         self.id
     }
 
-    /// Fails if the latest heartbeat did: the lock is lost (`NotFound`), or may be by now.
+    /// Fails if the latest heartbeat did: the lock is lost (`NotFound`), or may be by now. A
+    /// heartbeat fails if it takes longer than its interval and ten seconds.
     pub fn check(&self) -> Result<()> {
         self.last_heartbeat.lock().clone()
     }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::task::{self, Poll};
 use std::time::Instant;
 
+use futures_util::FutureExt;
 use tower::Service;
 use tracing::Instrument;
 
@@ -82,7 +83,15 @@ impl MetaStoreClient {
 
     /// Sends a request, and returns the answer of its type.
     pub async fn execute<C: Call>(&self, call: C) -> Result<C::Output> {
-        let request = Request::new(call, self.context.clone());
+        self.send(Request::new(call, self.context.clone()), C::output).await
+    }
+
+    /// Gives a request its span and its deadline, and an error its operation and object.
+    fn send<T, F: FnOnce(Response) -> Result<T>>(
+        &self,
+        request: Request,
+        output: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F> {
         let (operation, target) = (request.operation.name(), request.operation.target());
         let span = tracing::debug_span!("call", operation, object = target.label());
         // A write is left to the transport, which knows whether it was sent.
@@ -94,8 +103,9 @@ impl MetaStoreClient {
                 tokio::time::timeout_at(deadline.into(), response).await.unwrap_or_else(passed)
             });
         }
-        let output = response.instrument(span).await.and_then(C::output);
-        output.map_err(|error| error.with_operation(operation, target.label()))
+        response.instrument(span).map(move |answer| {
+            answer.and_then(output).map_err(|error| error.with_operation(operation, target.label()))
+        })
     }
 
     /// The context that this handle gives its requests.
@@ -174,6 +184,6 @@ impl Service<Request> for MetaStoreClient {
 
     fn call(&mut self, mut request: Request) -> ResponseFuture {
         request.context.inherit(&self.context);
-        self.stack.service.send(request)
+        ResponseFuture::new(self.send(request, Ok))
     }
 }

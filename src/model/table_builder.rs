@@ -1,10 +1,13 @@
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Column, ColumnType, SortColumn, Table, TableName, TableType};
 use crate::error::{Error, Result};
 
 /// A file format that Hive knows.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Format {
     /// Apache Parquet.
@@ -40,7 +43,8 @@ impl Format {
 }
 
 /// The transactional semantics of a managed table.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Transactional {
     /// Inserts only, in any format. Hive 4 requires the capability `HIVEMANAGEDINSERTWRITE`.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Operation, Request};
+use super::{EXPECTED_KEY, EXPECTED_VALUE, Operation, Request};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{
     Constraint, ConstraintKind, Partition, StatisticsData, TableName, canonical_value,
@@ -13,6 +13,12 @@ impl Request {
     /// request calls this first.
     pub(crate) fn prepare(&mut self) -> Result<()> {
         self.fill_catalog();
+        // A condition given in Hive's way must not be ignored where ours would be checked.
+        if let Operation::AlterTable(alter) = &mut self.operation {
+            let [key, value] = [EXPECTED_KEY, EXPECTED_VALUE]
+                .map(|key| alter.environment.get(key).map(str::to_owned));
+            alter.expected_parameter = alter.expected_parameter.take().or(key.zip(value));
+        }
         match &self.operation {
             Operation::AlterDatabase(alter) if alter.name != alter.database.name => {
                 Err(Error::new(

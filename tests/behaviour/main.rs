@@ -101,5 +101,6 @@ suite! {
         a_guard_waits_renews_and_releases,
         a_transaction_ends_once_with_its_locks,
         write_ids_follow_their_transactions,
+        a_query_reads_at_its_snapshot,
     }
 }

@@ -218,6 +218,14 @@ pub(crate) async fn a_conditional_alter_needs_the_expected_value(t: &Target) {
         fails!(Conflict, commit("v1", "v3"));
         "v2"
     };
+    let as_hive_does =
+        [("expected_parameter_key", "metadata_location"), ("expected_parameter_value", "v0")];
+    let stale = t.execute(AlterTable::new(&table.name, (*table).clone()).environment(as_hive_does));
+    if t.generation == Generation::Hive3 {
+        fails!(Unsupported, stale);
+    } else {
+        fails!(Conflict, stale);
+    }
     assert_eq!(ok!(t.get_table(&table.name)).parameters.get("metadata_location"), Some(current));
 }
 

@@ -44,9 +44,9 @@ pub(crate) async fn locks_conflict_by_mode_and_object(t: &Target) {
         assert_eq!(t.run(CheckLock::new(second.id)).await.state, LockState::ACQUIRED, "{case}");
         t.run(Unlock::new(second.id)).await;
     }
-    fails!(NotFound, t.execute(CheckLock::new(LockId(UNKNOWN))));
-    fails!(NotFound, t.execute(Heartbeat::new().lock(LockId(UNKNOWN))));
-    t.run(Unlock::new(LockId(UNKNOWN))).await;
+    fails!(NotFound, t.execute(CheckLock::new(LockId::from(UNKNOWN))));
+    fails!(NotFound, t.execute(Heartbeat::new().lock(LockId::from(UNKNOWN))));
+    t.run(Unlock::new(LockId::from(UNKNOWN))).await;
 }
 
 pub(crate) async fn a_guard_waits_renews_and_releases(t: &Target) {
@@ -90,8 +90,8 @@ pub(crate) async fn a_transaction_ends_once_with_its_locks(t: &Target) {
     fails!(Conflict, t.execute(CommitTransaction::new(aborted)));
     fails!(Conflict, t.execute(Heartbeat::new().transaction(aborted)));
     fails!(Conflict, t.execute(lock().transaction(aborted)));
-    fails!(NotFound, t.execute(CommitTransaction::new(TransactionId(UNKNOWN))));
-    fails!(NotFound, t.execute(AbortTransaction::new(TransactionId(UNKNOWN))));
+    fails!(NotFound, t.execute(CommitTransaction::new(TransactionId::from(UNKNOWN))));
+    fails!(NotFound, t.execute(AbortTransaction::new(TransactionId::from(UNKNOWN))));
 }
 
 pub(crate) async fn write_ids_follow_their_transactions(t: &Target) {
@@ -133,4 +133,25 @@ pub(crate) async fn write_ids_follow_their_transactions(t: &Target) {
         t.run(CommitTransaction::new(transaction)).await;
     }
     assert_eq!(visible(&ok!(t.get_valid_write_ids([&name]))[0]), [1, 3, 4]);
+}
+
+pub(crate) async fn a_query_reads_at_its_snapshot(t: &Target) {
+    if !t.since(Generation::Hive3) {
+        return fails!(Unsupported, t.session().query().snapshot([t.db.table("t")]));
+    }
+    let table = t.table("t").partition_key("k", "string").partition_key("n", "int");
+    let table = table.transactional(Transactional::InsertOnly).build().unwrap();
+    let writer = t.with_capabilities(["HIVEMANAGEDINSERTWRITE"]);
+    ok!(writer.create_table(table.clone()));
+    let table = ok!(t.get_table(&table.name));
+    ok!(t.add_partitions(&table.name, [table.new_partition(["a", "1"])]));
+
+    let query = t.session().query();
+    assert_eq!(ok!(query.snapshot([&table.name])).len(), 1);
+    assert!(ok!(query.get_table(&table.name)).is_transactional());
+    let found = ok!(query.get_partitions(&table.name, [named("a", "1"), named("b", "1")]));
+    assert_eq!(Vec::from_iter(found.iter().map(|it| &it.values)), [&["a", "1"]]);
+    let statistics = GetPartitionStatistics::new(&table.name, [named("a", "1")], strings(&["a"]));
+    assert!(ok!(query.execute(statistics)).iter().all(|it| it.columns.is_empty()));
+    assert!(ok!(query.execute(GetTableStatistics::new(&table.name, strings(&["a"])))).is_empty());
 }

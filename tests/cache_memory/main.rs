@@ -7,10 +7,9 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use hms_stack::layers::CacheSettings;
 use hms_stack::model::*;
-use hms_stack::protocol::{GetTable, Operation, Request, Response};
+use hms_stack::protocol::{Operation, Request, Response};
 use hms_stack::{MetaStoreClient, Result};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
-use tower::Service;
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -103,11 +102,10 @@ fn memory_stays_within_its_bound_and_a_hit_allocates_nothing() {
         client.get_partition_statistics(numbered(round), days(round), ["a", "b"]).await.map(drop)
     });
 
-    let mut client = client();
-    let request = Request::new(GetTable::new(("d", "t")), client.context().clone());
-    let mut allocations = || {
-        let (request, region) = (request.clone(), Region::new(ALLOCATOR));
-        client.call(request).now_or_never().unwrap().unwrap();
+    let (client, name) = (client(), TableName::new("d", "t"));
+    let allocations = || {
+        let region = Region::new(ALLOCATOR);
+        client.get_table(&name).now_or_never().unwrap().unwrap();
         region.change().allocations
     };
     assert!(allocations() > 0);

@@ -260,7 +260,7 @@ pub(crate) fn describe(change: &Change) -> String {
             Some(function.function().into())
         }
         OpenTransactions { transactions, .. } | AllocateWriteIds { transactions, .. } => {
-            Some(format!("{:?}", Vec::from_iter(transactions.iter().map(|id| id.0))))
+            Some(format!("{:?}", Vec::from_iter(transactions.iter().map(|id| id.get()))))
         }
         CommitTransaction { transaction, .. } | AbortTransaction { transaction, .. } => {
             Some(transaction.to_string())

@@ -1,4 +1,6 @@
 use hms_stack::Order;
+use hms_stack::protocol::{Context, GetTable, Request};
+use tower::ServiceExt;
 
 use crate::probe::*;
 use crate::support::*;
@@ -23,6 +25,15 @@ async fn each_step_is_inside_the_spans_of_its_call_and_layers() {
     let to_hook = "call get-table default.t > tmp-table > default-catalog > capabilities > hook";
     assert_eq!(spans_of(&get, "filter-table"), to_hook);
     assert_eq!(spans_of(&get, "local-cache"), format!("{to_hook} > session-feature > local-cache"));
+}
+
+#[tokio::test]
+async fn the_client_as_a_service_names_its_call_too() {
+    let (client, _, _listener) = over_thrift(Order::original()).await;
+    let get = || client.clone().oneshot(Request::new(GetTable::new(T), Context::default()));
+    assert!(get().await.unwrap_err().to_string().starts_with("get-table default.t"));
+    client.create_table(permanent(T)).await.unwrap();
+    assert_eq!(record(get()).await[0].spans[0], "call get-table default.t");
 }
 
 #[cfg(feature = "metrics")]

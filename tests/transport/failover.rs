@@ -71,3 +71,21 @@ async fn when_all_fail_each_is_named_with_its_cause() {
         assert!(text.contains(part), "{text}");
     }
 }
+
+#[tokio::test]
+async fn callers_who_give_up_first_still_leave_a_stalled_server() {
+    for by_deadline in [true, false] {
+        let metastore = metastore().await;
+        let stalled =
+            Fake::failing(&metastore, "get_table_req", usize::MAX, Action::Stall(0)).await;
+        let healthy = Fake::start(&metastore, |_| Action::Forward).await;
+        let client = client(both(&stalled, &healthy));
+        if by_deadline {
+            client.with_deadline(std::time::Instant::now() + SHORT).get_table(T).await.unwrap_err();
+        } else {
+            tokio::time::timeout(SHORT, client.get_table(T)).await.unwrap_err();
+        }
+        client.get_table(T).await.unwrap();
+        assert_eq!(stalled.calls("get_table_req").len(), 1);
+    }
+}

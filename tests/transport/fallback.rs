@@ -3,7 +3,7 @@
 use hms_stack::ErrorKind;
 use hms_stack::layers::TransportSettings;
 use hms_stack::model::{TableName, TableType};
-use hms_stack::protocol::ListTables;
+use hms_stack::protocol::{ListTables, TruncateTable};
 
 use crate::fake::{Action, Fake, T, client, holds, metastore};
 
@@ -65,4 +65,15 @@ async fn a_server_without_catalogs_gets_no_prefix_and_no_other_catalog() {
     let error = fake.client().drop_table(TableName::from(T).in_catalog("spark")).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
     fake.client().get_table(T).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_truncate_that_should_keep_data_never_takes_the_older_method() {
+    let fake = lacking("truncate_table_req").await;
+    for environment in [("truncateSkipDataDeletion", "true"), ("snapshot_ref", "branch")] {
+        let outcome = fake.client().execute(TruncateTable::new(T).environment([environment])).await;
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Unsupported);
+    }
+    fake.client().truncate_table(T).await.unwrap();
+    assert_eq!(fake.calls("truncate_table").len(), 1);
 }

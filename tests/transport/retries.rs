@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hms_stack::ErrorKind;
 use hms_stack::layers::TransportSettings;
-use hms_stack::model::{Database, Table};
-use hms_stack::protocol::DropTable;
+use hms_stack::model::*;
+use hms_stack::protocol::*;
+use hms_stack::{ErrorKind, LockOptions};
 use tokio::sync::Semaphore;
 
 use crate::fake::{Action, Fake, SHORT, T, client, metastore, string};
@@ -51,6 +51,23 @@ async fn a_bulk_write_that_fails_after_its_first_batch_says_so() {
     add(["a", "b"]).await.unwrap();
     assert_eq!(add(["a", "c"]).await.unwrap_err().kind(), ErrorKind::AlreadyExists);
     assert_eq!(add(["c", "a"]).await.unwrap_err().kind(), ErrorKind::MayHaveBeenApplied);
+
+    let names = ["a", "missing"].map(|value| PartitionName::new([("k", value)]));
+    assert_eq!(client.drop_partitions(T, names).await.unwrap_err().kind(), ErrorKind::NotFound);
+    client.get_partition(T, ["a"]).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_lock_is_in_doubt_once_a_heartbeat_stalls() {
+    let fake = Fake::failing(&metastore().await, "heartbeat", usize::MAX, Action::Stall(0)).await;
+    let client = client(fake.settings().timeout(Duration::from_secs(600)));
+    let options = LockOptions::default().heartbeat(Duration::from_millis(1));
+    let guard = client.lock([LockComponent::table(T, LockMode::EXCLUSIVE)], options).await.unwrap();
+    fake.wait_for("heartbeat", 1).await;
+    guard.check().unwrap();
+    tokio::time::pause();
+    tokio::time::sleep(Duration::from_secs(11)).await;
+    guard.check().unwrap_err();
 }
 
 #[tokio::test]
@@ -127,9 +144,11 @@ async fn a_late_reply_never_answers_the_next_call() {
 }
 
 #[tokio::test]
-async fn a_meta_exception_is_a_refusal_only_if_the_table_shows_no_change() {
+async fn a_meta_exception_is_a_refusal_only_if_the_object_shows_no_change() {
     let drop = "drop_table_with_environment_context";
-    for (method, exception) in [("alter_table_req", 2), ("create_table_req", 3), (drop, 2)] {
+    let tables = [("alter_table_req", 2), ("create_table_req", 3), (drop, 2)];
+    let others = [("drop_database", 3), ("drop_function", 2), ("rename_partition", 2)];
+    for (method, exception) in tables.into_iter().chain(others) {
         let thrown =
             [&[12, 0, exception, 11, 0, 1][..], &string(b"a listener failed"), &[0, 0]].concat();
         for (action, kind) in [
@@ -145,6 +164,22 @@ async fn a_meta_exception_is_a_refusal_only_if_the_table_shows_no_change() {
                     fake.client()
                         .create_table(Table::builder(("default", "u")).build().unwrap())
                         .await
+                }
+                "drop_database" => {
+                    fake.client().create_database(Database::new("d")).await.unwrap();
+                    fake.client().execute(DropDatabase::new("d").if_exists(true)).await
+                }
+                "drop_function" => {
+                    let name = DatabaseName::new("default").function("f");
+                    let function = Function::new(name.clone(), "a.Class");
+                    fake.client().execute(CreateFunction::new(function)).await.unwrap();
+                    fake.client().execute(DropFunction::new(name)).await
+                }
+                "rename_partition" => {
+                    let table = fake.client().get_table(T).await.unwrap();
+                    let [old, new] = ["a", "b"].map(|value| table.new_partition([value]));
+                    fake.client().add_partitions(T, [old.clone()]).await.unwrap();
+                    fake.client().execute(RenamePartition::new(T, old.values, new)).await
                 }
                 _ => fake.client().execute(DropTable::new(T).if_exists(true)).await,
             };

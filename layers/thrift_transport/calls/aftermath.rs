@@ -1,9 +1,9 @@
 //! Hive throws `MetaException` both when it refuses a write and when something fails after its
-//! commit. A hook rolls a table's data back on a refusal, so for those writes the table is read to
-//! tell which it was.
+//! commit. A hook rolls a table's data back on a refusal, and an object that the write removed would
+//! be reported as missing. So for those writes the object is read to tell which it was.
 
 use super::super::peer::{Fault, Peer};
-use super::tables;
+use super::{databases, functions, partition_writes, tables};
 use crate::model::{Table, TableName};
 use crate::protocol::Operation;
 use crate::wire::message::Refusal;
@@ -18,7 +18,7 @@ const SERVERS_OWN: [&str; 5] = [
     "COLUMN_STATS_ACCURATE",
 ];
 
-/// Whether the table may look as it would after the write, or cannot be read.
+/// Whether the object may look as it would after the write, or cannot be read.
 pub(super) async fn may_have_been_applied(
     peer: &mut Peer<'_>,
     operation: &Operation,
@@ -44,6 +44,16 @@ pub(super) async fn may_have_been_applied(
                 table.is_some_and(|stored| resembles(stored, &alter.table))
             })
             .await
+        }
+        // These three have seen their object just before.
+        Operation::DropDatabase(drop) => {
+            peer.is_broken() || databases::fetch(peer, &drop.name).await.is_err()
+        }
+        Operation::DropFunction(drop) => {
+            peer.is_broken() || functions::fetch(peer, &drop.name).await.is_err()
+        }
+        Operation::RenamePartition(rename) => {
+            peer.is_broken() || partition_writes::require_old(peer, rename).await.is_err()
         }
         _ => false,
     }

@@ -75,6 +75,8 @@ pub(super) async fn alter(peer: &mut Peer<'_>, call: &AlterDatabase) -> Outcome<
 }
 
 pub(super) async fn drop(peer: &mut Peer<'_>, call: &DropDatabase) -> Outcome<()> {
+    // Afterwards, a missing database could not be told from a dropped one.
+    fetch(peer, &call.name).await?;
     let DropDatabase { delete_data, cascade, .. } = *call;
     peer.call(thrift::DropDatabase { name: peer.database(&call.name), delete_data, cascade }).await
 }

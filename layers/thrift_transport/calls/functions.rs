@@ -46,6 +46,8 @@ pub(super) async fn alter(peer: &mut Peer<'_>, call: &AlterFunction) -> Outcome<
 }
 
 pub(super) async fn drop(peer: &mut Peer<'_>, call: &DropFunction) -> Outcome<()> {
+    // Afterwards, a missing function could not be told from a dropped one.
+    fetch(peer, &call.name).await?;
     let (db_name, func_name) =
         (peer.database(&call.name.database), call.name.function().to_owned());
     peer.call(thrift::DropFunction { db_name, func_name }).await

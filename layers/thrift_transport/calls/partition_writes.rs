@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::super::peer::{Outcome, Peer};
 use super::dialect::{environment, fields, with_switch};
 use super::partition_reads::in_order;
-use super::{distinct, tables};
+use super::{diagnose, distinct, tables};
 use crate::memory::require_partitioned;
 use crate::model::{Partition, TableName};
 use crate::protocol::*;
@@ -59,10 +59,9 @@ pub(super) async fn alter(peer: &mut Peer<'_>, call: &AlterPartitions) -> Outcom
 }
 
 pub(super) async fn rename(peer: &mut Peer<'_>, call: &RenamePartition) -> Outcome<()> {
-    // Given no values, the server alters the other partition instead.
-    if call.values.is_empty() {
-        tables::fetch(peer, &call.table).await?.partition_name(&call.values)?;
-    }
+    // Given no values, the server alters the other partition instead. And afterwards, a missing
+    // partition could not be told from a renamed one.
+    require_old(peer, call).await?;
     let (db_name, tbl_name) = peer.positional(&call.table);
     peer.call(thrift::RenamePartition {
         db_name,
@@ -73,13 +72,23 @@ pub(super) async fn rename(peer: &mut Peer<'_>, call: &RenamePartition) -> Outco
     .await
 }
 
+pub(super) async fn require_old(peer: &mut Peer<'_>, call: &RenamePartition) -> Outcome<()> {
+    let name = tables::fetch(peer, &call.table).await?.partition_name(&call.values)?;
+    diagnose::partitions(peer, &call.table, &[name]).await
+}
+
 pub(super) async fn drop(peer: &mut Peer<'_>, call: &DropPartitions) -> Outcome<()> {
     let table = tables::fetch(peer, &call.table).await?;
     if !call.names.is_empty() {
         require_partitioned(&table)?;
     }
     let batch_size = peer.settings.batch_size.min(MAX_DROPPED);
-    for batch in distinct(call.names.iter().cloned()).chunks(batch_size) {
+    let names = distinct(call.names.iter().cloned());
+    // A name that is missing from a later call must not cost the earlier ones their data.
+    if names.len() > batch_size && !call.if_exists {
+        diagnose::partitions(peer, &call.table, &names).await?;
+    }
+    for batch in names.chunks(batch_size) {
         let (db_name, tbl_name, cat_name) = fields(&call.table);
         peer.call(thrift::DropPartitionsReq {
             db_name,

@@ -11,7 +11,7 @@ use crate::model::{Column, Generation, Parameters, Table, TableName};
 use crate::protocol::*;
 use crate::wire::Only;
 use crate::wire::message::Refusal;
-use crate::wire::methods::environment::{CASCADE, EXPECTED_KEY, EXPECTED_VALUE, PURGE};
+use crate::wire::methods::environment::{CASCADE, KEEP_DATA, PURGE, SNAPSHOT};
 use crate::wire::methods::{self as thrift, CONFLICT_MARK, Exception};
 use crate::wire::records::ConstraintRows;
 
@@ -267,6 +267,10 @@ pub(super) async fn truncate(peer: &mut Peer<'_>, call: &TruncateTable) -> Outco
     };
     match peer.try_call(request).await? {
         Some(()) => Ok(()),
+        // The older method has no environment, and would delete what that says to keep.
+        None if call.environment.is_true(KEEP_DATA) || call.environment.get(SNAPSHOT).is_some() => {
+            unsupported("before Hive 4 a truncate always deletes all of the data")
+        }
         None => peer.fall_back(old).await,
     }
 }

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::model::{DatabaseName, NamePattern, Table, TableName};
 use crate::protocol::*;
 use crate::wire::Only;
-use crate::wire::methods::environment::{CASCADE, EXPECTED_KEY, EXPECTED_VALUE};
+use crate::wire::methods::environment::CASCADE;
 use crate::wire::methods::{self as thrift, Environment};
 use crate::wire::records::ConstraintRows;
 
@@ -99,12 +99,7 @@ pub(super) async fn alter(backend: &Backend, call: thrift::AlterTable) -> Result
 
 fn alteration(name: TableName, table: Table, Only(environment): Environment) -> AlterTable {
     let environment = environment.unwrap_or_default();
-    let [key, value] =
-        [EXPECTED_KEY, EXPECTED_VALUE].map(|key| environment.get(key).map(str::to_owned));
-    AlterTable::new(name, table)
-        .cascade(environment.is_true(CASCADE))
-        .expected_parameter(key.zip(value))
-        .environment(environment)
+    AlterTable::new(name, table).cascade(environment.is_true(CASCADE)).environment(environment)
 }
 
 pub(super) async fn truncate(backend: &Backend, call: thrift::TruncateTable) -> Result<()> {

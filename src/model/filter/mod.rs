@@ -116,7 +116,8 @@ impl Comparison {
 }
 
 /// A constant in a [`Filter`]. Give a date as text, `YYYY-MM-DD`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Literal {
     /// For keys of a numeric type.

@@ -2,6 +2,10 @@ use crate::model::{
     Constraint, DatabaseName, NamePattern, Parameters, PartitionName, Table, TableName, TableType,
 };
 
+/// The keys under which an alter's environment carries its condition.
+pub(crate) const EXPECTED_KEY: &str = "expected_parameter_key";
+pub(crate) const EXPECTED_VALUE: &str = "expected_parameter_value";
+
 request! {
     /// Creates a table, or a temporary one in the session.
     CreateTable {
@@ -81,7 +85,8 @@ request! {
     options {
         /// Truncates only these partitions.
         partitions: Option<Vec<PartitionName>> = None,
-        /// Hive's environment context, for hooks and, from Hive 4 on, the server.
+        /// Hive's environment context, for hooks and, from Hive 4 on, the server. One that asks an
+        /// older server to keep data is [`Unsupported`](crate::ErrorKind::Unsupported).
         environment: Parameters = Parameters::new(),
     }
 }
