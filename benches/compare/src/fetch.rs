@@ -32,7 +32,8 @@ pub fn partitions(bench: &Bench, report: &mut Report) -> Result<()> {
     };
     report.ratio(Target::AtLeast("partitions_vs_hive_metastore", 5.0), replayed("partitions")?);
     println!("partitions whose descriptors all differ");
-    replayed("partitions-differing").map(drop)
+    Target::AtLeast("the lead", 1.0).judge(replayed("partitions-differing")?);
+    Ok(())
 }
 
 pub fn compare_table(bench: &Bench, server: SocketAddr, turns: (usize, usize)) -> Result<f64> {

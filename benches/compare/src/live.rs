@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::hive::Jvm;
 use crate::measure::interleaved;
-use crate::report::{Report, rate, show};
+use crate::report::{Report, Target, rate, show};
 use crate::socket::Floor;
 use crate::{Bench, events, fetch};
 
@@ -24,6 +24,7 @@ pub fn run(bench: &Bench, _: &mut Report) -> Result<()> {
         [&mut || bench.runtime.block_on(events::catch_up(&client, count)), &mut || floor.seconds()],
     )?;
     show("as the server hands them out", rate(count, server));
-    show("the processor", format!("{} ({:.0}%)", rate(count, ours), 100.0 * server / ours));
+    show("the processor", rate(count, ours));
+    Target::AtLeast("the share that it keeps", 0.9).judge(server / ours);
     Ok(())
 }

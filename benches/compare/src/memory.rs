@@ -18,6 +18,10 @@ use crate::{Bench, connect, events};
 /// The flag with which this program runs itself as such a process.
 pub const PROBE: &str = "--probe";
 
+/// The most growth for ten times the input, with half as much again for noise and processor caches.
+const LINEAR: f64 = 15.0;
+const FLAT: f64 = 1.5;
+
 pub fn per_partition(bench: &Bench, report: &mut Report) -> Result<()> {
     let partitions = bench.recording.rows("partitions")?;
     let replay = Replay::start(Content { partitions, ..<_>::default() })?;
@@ -33,25 +37,30 @@ pub fn per_partition(bench: &Bench, report: &mut Report) -> Result<()> {
 }
 
 pub fn growth(bench: &Bench, _: &mut Report) -> Result<()> {
-    for (work, file) in [
-        ("get", "table"),
-        ("list", "partitions"),
-        ("stream", "partitions"),
-        ("apply", "alter-events"),
-        ("apply", "alter-events-gzip"),
+    for (work, file, most_memory) in [
+        ("get", "table", LINEAR),
+        ("list", "partitions", LINEAR),
+        ("list", "partitions-differing", LINEAR),
+        ("stream", "partitions", FLAT),
+        ("apply", "add-events", FLAT),
+        ("apply", "alter-events", FLAT),
+        ("apply", "alter-events-gzip", FLAT),
     ] {
-        let measure = |copies: usize| {
-            let rows = |suffix| bench.recording.rows(&format!("{file}{suffix}"));
-            let sized = || rows(if copies == 1 { "" } else { "-tenfold" });
+        let measure = |rows| {
             let content = match work {
-                "get" => Content { table: sized()?, ..<_>::default() },
-                "apply" => Content { events: vec![rows("")?; copies].concat(), ..<_>::default() },
-                _ => Content { partitions: sized()?, ..<_>::default() },
+                "get" => Content { table: rows, ..<_>::default() },
+                "apply" => Content { events: rows, ..<_>::default() },
+                _ => Content { partitions: rows, ..<_>::default() },
             };
-            let (taken, peak) = run_probe(work, &Replay::start(content)?)?;
-            anyhow::Ok(format!("{} and {:.2} MB", time(taken), peak / 1e6))
+            run_probe(work, &Replay::start(content)?)
         };
-        show(format!("{work} {file}"), format!("{}; tenfold, {}", measure(1)?, measure(10)?));
+        let (once, tenfold) =
+            (measure(bench.recording.rows(file)?)?, measure(bench.recording.tenfold(file)?)?);
+        let figure =
+            |(taken, peak): (f64, f64)| format!("{} and {:.2} MB", time(taken), peak / 1e6);
+        show(format!("{work} {file}"), format!("{}; tenfold, {}", figure(once), figure(tenfold)));
+        Target::AtMost("  time", LINEAR).judge(tenfold.0 / once.0);
+        Target::AtMost("  peak memory", most_memory).judge(tenfold.1 / once.1);
     }
     Ok(())
 }

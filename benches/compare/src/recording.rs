@@ -61,6 +61,17 @@ impl Recording {
         self.directory.join(name)
     }
 
+    /// The recorder's tenfold file, or else ten copies.
+    pub fn tenfold(&self, name: &str) -> Result<Vec<Row>> {
+        let own = format!("{name}-tenfold");
+        if self.path(&own).exists() {
+            return self.rows(&own);
+        }
+        let mut rows = vec![self.rows(name)?; 10].concat();
+        (0..).zip(&mut rows).for_each(|(at, row)| row.label += &format!("-{at}"));
+        Ok(rows)
+    }
+
     pub fn rows(&self, name: &str) -> Result<Vec<Row>> {
         let file = fs::read(self.path(name)).with_context(|| format!("the recording {name}"))?;
         let mut rest = &file[..];

@@ -12,6 +12,22 @@ pub enum Target {
 #[derive(Default)]
 pub struct Report(Vec<(Target, f64)>);
 
+impl Target {
+    fn key(self) -> &'static str {
+        let (Self::AtLeast(key, _) | Self::AtMost(key, _)) = self;
+        key
+    }
+
+    /// Shows a ratio beside its bound.
+    pub fn judge(self, ratio: f64) {
+        let (bound, holds) = match self {
+            Self::AtLeast(_, bound) => (format!("at least {bound}"), ratio >= bound),
+            Self::AtMost(_, bound) => (format!("at most {bound}"), ratio <= bound),
+        };
+        show(self.key(), format!("{ratio:.2} ({bound}{})", if holds { "" } else { ": MISSED" }));
+    }
+}
+
 impl Report {
     pub fn ratio(&mut self, target: Target, ratio: f64) {
         self.0.push((target, ratio));
@@ -21,12 +37,8 @@ impl Report {
         println!("ratios");
         let mut object = serde_json::Map::new();
         for (target, ratio) in self.0 {
-            let (key, bound, holds) = match target {
-                Target::AtLeast(key, bound) => (key, format!("at least {bound}"), ratio >= bound),
-                Target::AtMost(key, bound) => (key, format!("at most {bound}"), ratio <= bound),
-            };
-            show(key, format!("{ratio:.2} ({bound}{})", if holds { "" } else { ": MISSED" }));
-            object.insert(key.to_owned(), ratio.into());
+            target.judge(ratio);
+            object.insert(target.key().to_owned(), ratio.into());
         }
         if json {
             println!("{}", serde_json::Value::Object(object));
