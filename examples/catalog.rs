@@ -22,7 +22,7 @@ async fn plan(query: &Query, name: &TableName, on_keys: &Filter) -> Result<Scan>
         table.storage.location.iter().cloned().collect()
     } else {
         let partitions = query.list_partitions(name, on_keys).await?;
-        partitions.iter().filter_map(|partition| partition.storage.location.clone()).collect()
+        partitions.iter().filter_map(|partition| partition.location()).collect()
     };
     let columns = table.storage.columns.iter().chain(&table.partition_keys).cloned().collect();
     Ok(Scan { columns, directories })

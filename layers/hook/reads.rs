@@ -96,7 +96,8 @@ impl Run {
                 if filter.filter_partitions([one.clone()].into(), context).await?.is_empty() {
                     return Err(Error::not_found(format!(
                         "the partition {:?} of {}",
-                        one.values, one.table
+                        one.values(),
+                        one.table()
                     )));
                 }
             }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::freshness::{Freshness, logged_from};
-use super::weigh::{self, Reserve, Share};
+use super::weigh::{self, HeldShares, Reserve};
 use super::write::Doubts;
 use super::{CacheSettings, CacheStats};
 use crate::caching::{Fences, Item, Key, Subject, Ticket, What};
@@ -29,7 +29,7 @@ struct Entry {
     asked_at: Instant,
     logged_from: Option<Generation>,
     bytes: u32,
-    _layout: Option<Arc<Share>>,
+    _shares: HeldShares,
 }
 
 /// What a load notes before it asks.
@@ -134,7 +134,7 @@ impl Store {
             {
                 continue;
             }
-            let (item_bytes, layout) = shares.weigh(item);
+            let (item_bytes, held) = shares.weigh(item);
             let bytes = item_bytes
                 + weigh::block(key.len())
                 + weigh::shared::<Entry>()
@@ -144,7 +144,7 @@ impl Store {
                 && u64::from(bytes) <= self.capacity
             {
                 let item = item.clone();
-                let entry = Entry { item, ticket, asked_at, logged_from, bytes, _layout: layout };
+                let entry = Entry { item, ticket, asked_at, logged_from, bytes, _shares: held };
                 self.entries.insert(key.clone(), Arc::new(entry));
             }
         }

@@ -32,6 +32,12 @@ impl Heap for String {
     }
 }
 
+impl Heap for Box<str> {
+    fn heap(&self) -> usize {
+        block(self.len())
+    }
+}
+
 impl Heap for PartitionName {
     fn heap(&self) -> usize {
         block(self.capacity())
@@ -113,7 +119,7 @@ macro_rules! heap_of_fields {
     )+};
 }
 
-// A storage's layout is weighed apart, since partitions share it.
+// A storage's layout and a partition's template are weighed apart, since partitions share them.
 heap_of_fields! {
     DatabaseName { catalog, database; }
     TableName { database, table; }
@@ -128,7 +134,8 @@ heap_of_fields! {
         view_expanded_text, retained;
         owner_type, create_time, last_access_time, temporary, server_id
     }
-    Partition { table, values, storage, parameters, retained; create_time, last_access_time }
+    Partition { own, retained; template, create_time, last_access_time }
+    PartitionFields { table, values, storage, parameters, retained; create_time, last_access_time }
     Storage { location; layout }
     StorageLayout {
         columns, input_format, output_format, serde, bucket_columns, sort_columns, skew,
@@ -180,10 +187,33 @@ impl Heap for StatisticsData {
     }
 }
 
-type LayoutId = *const StorageLayout;
+/// What a partition may have in common with others.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Template(&'a Arc<PartitionFields>),
+    Layout(&'a Arc<StorageLayout>),
+}
 
-fn layout_id(partition: &Partition) -> LayoutId {
-    Arc::as_ptr(&partition.storage.layout)
+type PartId = *const ();
+
+impl<'a> Part<'a> {
+    fn of(partition: &'a Partition) -> [Self; 2] {
+        [Self::Template(&partition.template), Self::Layout(&partition.template.storage.layout)]
+    }
+
+    fn id(self) -> PartId {
+        match self {
+            Self::Template(template) => Arc::as_ptr(template).cast(),
+            Self::Layout(layout) => Arc::as_ptr(layout).cast(),
+        }
+    }
+
+    fn heap(self) -> usize {
+        match self {
+            Self::Template(template) => template.heap(),
+            Self::Layout(layout) => layout.heap(),
+        }
+    }
 }
 
 fn weigh_whole(response: &Response) -> usize {
@@ -199,8 +229,9 @@ fn weigh_whole(response: &Response) -> usize {
         Response::ListPartitionNames(names) => names.heap(),
         Response::ListPartitions(partitions) => {
             let mut seen = HashSet::default();
-            let firsts = partitions.iter().filter(|one| seen.insert(layout_id(one)));
-            partitions.heap() + firsts.map(|one| one.storage.layout.heap()).sum::<usize>()
+            let parts = partitions.iter().flat_map(|one| Part::of(one));
+            let distinct = parts.filter(|part| seen.insert(part.id()));
+            partitions.heap() + distinct.map(Part::heap).sum::<usize>()
         }
         Response::CountPartitions(_) => 0,
         // What cannot be weighed is too heavy to keep.
@@ -208,16 +239,16 @@ fn weigh_whole(response: &Response) -> usize {
     }
 }
 
-/// The part of the bound that pays for layouts which several entries share.
+/// The portion of the bound that pays for each [`Part`] which several entries share.
 ///
-/// Such a layout lives until the last of them is evicted, so no one entry's weight can carry it.
-/// When the reserve is full, each entry is charged for the whole layout instead.
+/// Such a part lives until the last of them is evicted, so no one entry's weight can carry it.
+/// When the reserve is full, each entry is charged for the whole part instead.
 pub(super) struct Reserve {
     limit: u64,
     used: Arc<AtomicU64>,
 }
 
-/// One layout's bytes in the [`Reserve`].
+/// One part's bytes in the [`Reserve`].
 pub(super) struct Share {
     bytes: u64,
     used: Arc<AtomicU64>,
@@ -229,8 +260,11 @@ impl Drop for Share {
     }
 }
 
-/// The layouts of one load that the reserve pays for.
-pub(super) struct Shares(HashMap<LayoutId, Arc<Share>>);
+/// The shares that one entry keeps alive.
+pub(super) type HeldShares = [Option<Arc<Share>>; 2];
+
+/// The parts of one load that the reserve pays for.
+pub(super) struct Shares(HashMap<PartId, Arc<Share>>);
 
 impl Reserve {
     pub(super) fn new(limit: u64) -> Self {
@@ -242,17 +276,20 @@ impl Reserve {
     }
 
     pub(super) fn share(&self, items: &[Item]) -> Shares {
-        let mut uses = HashMap::<LayoutId, usize>::default();
+        let mut uses = HashMap::<PartId, usize>::default();
         let mut shares = HashMap::default();
-        for item in items {
-            let Item::Partition(partition, _) = item else { continue };
-            let uses = uses.entry(layout_id(partition)).or_default();
+        let parts = items.iter().filter_map(|item| match item {
+            Item::Partition(partition, _) => Some(Part::of(partition)),
+            _ => None,
+        });
+        for part in parts.flatten() {
+            let uses = uses.entry(part.id()).or_default();
             *uses += 1;
             if *uses == 2 {
-                let bytes = (partition.storage.layout.heap() + shared::<Share>()) as u64;
+                let bytes = (part.heap() + shared::<Share>()) as u64;
                 let share = Share { bytes, used: self.used.clone() };
                 if self.used.fetch_add(bytes, Relaxed) + bytes <= self.limit {
-                    shares.insert(layout_id(partition), Arc::new(share));
+                    shares.insert(part.id(), Arc::new(share));
                 }
             }
         }
@@ -261,18 +298,21 @@ impl Reserve {
 }
 
 impl Shares {
-    /// The bytes to charge the item's entry, and the share that it must hold.
-    pub(super) fn weigh(&self, item: &Item) -> (usize, Option<Arc<Share>>) {
-        match item {
-            Item::Whole(response) => (weigh_whole(response), None),
-            Item::Table(table) => (table.heap() + table.storage.layout.heap(), None),
-            Item::Statistics(column) => (column.heap(), None),
-            Item::Absent(_) => (0, None),
+    /// The bytes to charge the item's entry, and the shares that it must hold.
+    pub(super) fn weigh(&self, item: &Item) -> (usize, HeldShares) {
+        let bytes = match item {
+            Item::Whole(response) => weigh_whole(response),
+            Item::Table(table) => table.heap() + table.storage.layout.heap(),
+            Item::Statistics(column) => column.heap(),
+            Item::Absent(_) => 0,
             Item::Partition(partition, name) => {
-                let share = self.0.get(&layout_id(partition)).cloned();
-                let layout = if share.is_some() { 0 } else { partition.storage.layout.heap() };
-                (partition.heap() + name.heap() + layout, share)
+                let parts = Part::of(partition);
+                let held = parts.map(|part| self.0.get(&part.id()).cloned());
+                let unpaid = parts.iter().zip(&held).filter(|(_, share)| share.is_none());
+                let unpaid: usize = unpaid.map(|(part, _)| part.heap()).sum();
+                return (partition.heap() + name.heap() + unpaid, held);
             }
-        }
+        };
+        (bytes, HeldShares::default())
     }
 }

@@ -124,7 +124,7 @@ impl QueryCache {
         let Item::Whole(Response::ListPartitions(partitions)) = item else { return item.clone() };
         let fences = self.fences();
         let settled = partitions.iter().filter_map(|partition| {
-            let subject = listing.partition(&partition.values);
+            let subject = listing.partition(partition);
             let (key, item) = (keys.owned(&subject), Item::Partition(partition.clone(), None));
             // This ticket is late, so it holds only if no write has met the listing's.
             let own = fences.ticket(&subject);

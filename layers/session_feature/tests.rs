@@ -82,7 +82,7 @@ async fn every_form_of_a_read_gives_the_same_partition() {
         }
         set_partition_version(&query, "1", 2).await;
         for then in 0..4 {
-            assert_eq!(read(&query, then).await.parameters.get("version"), Some("2"));
+            assert_eq!(read(&query, then).await.parameter("version"), Some("2"));
         }
     }
 }

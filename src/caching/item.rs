@@ -51,8 +51,8 @@ impl Loaded {
     }
 }
 
-fn canonical(values: &[String]) -> Vec<&str> {
-    values.iter().map(|value| canonical_value(value)).collect()
+fn canonical(values: &[impl AsRef<str>]) -> Vec<&str> {
+    values.iter().map(|value| canonical_value(value.as_ref())).collect()
 }
 
 fn divide(operation: &Operation, response: &Response) -> Option<List<Item>> {
@@ -62,7 +62,7 @@ fn divide(operation: &Operation, response: &Response) -> Option<List<Item>> {
             Some([Item::Table(table.clone())].into())
         }
         (Operation::GetPartition(get), Response::GetPartition(partition)) => {
-            (canonical(&get.values) == canonical(&partition.values))
+            (canonical(&get.values) == canonical(&partition.values()))
                 .then(|| [Item::Partition(partition.clone(), None)].into())
         }
         (Operation::GetTables(get), Response::GetTables(tables)) => align(
@@ -75,7 +75,9 @@ fn divide(operation: &Operation, response: &Response) -> Option<List<Item>> {
             let item = |one: &Arc<Partition>| Item::Partition(one.clone(), keys.clone());
             align(
                 asked.iter().map(|values| canonical(values)),
-                partitions.iter().map(|one| (canonical(&one.values), item(one))),
+                partitions
+                    .iter()
+                    .map(|one| (one.each_value().map(canonical_value).collect(), item(one))),
             )
         }
         (Operation::GetTableStatistics(get), Response::GetTableStatistics(columns)) => align(

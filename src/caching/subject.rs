@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use smallvec::SmallVec;
 
 use crate::model::{
-    CatalogName, DatabaseName, NamePattern, PartitionName, PartitionSelector, TableName, TableType,
-    canonical_value,
+    CatalogName, DatabaseName, NamePattern, Partition, PartitionName, PartitionSelector, TableName,
+    TableType, canonical_value,
 };
 use crate::protocol::{Capabilities, Context, Operation, Request};
 
@@ -39,12 +39,14 @@ impl<'a> Path<'a> {
 pub(crate) enum Values<'a> {
     Raw(&'a [String]),
     Named(&'a PartitionName),
+    Of(&'a Partition),
 }
 
 impl Hash for Values<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let mut next = |value: &str| Some(canonical_value(value)).hash(state);
         match self {
+            Self::Of(partition) => partition.each_value().for_each(next),
             Self::Raw(values) => values.iter().for_each(|value| next(value)),
             Self::Named(name) => name.pairs().for_each(|(_, value)| next(&value)),
         }
@@ -159,8 +161,8 @@ impl<'a> Subject<'a> {
     }
 
     /// A partition of this subject's table.
-    pub(crate) fn partition(self, values: &'a [String]) -> Self {
-        Self { what: What::Partition(Values::Raw(values)), ..self }
+    pub(crate) fn partition(self, partition: &'a Partition) -> Self {
+        Self { what: What::Partition(Values::Of(partition)), ..self }
     }
 }
 

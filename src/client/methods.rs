@@ -219,7 +219,7 @@ impl MetaStoreClient {
         let (name, from, to): (_, Vec<String>, _) = (table.into(), collect(from), collect(to));
         let bound = self.before_write().bound_to(&name).await?;
         let mut partition = Arc::unwrap_or_clone(bound.get_partition(&name, &from).await?);
-        partition.values = to;
+        partition.edit(|fields| fields.values = to);
         bound.execute(RenamePartition::new(name, from, partition)).await
     }
 

@@ -256,6 +256,6 @@ fn names(table: &Table) -> Value {
 }
 
 fn values(table: &Table, partition: &Partition) -> Map<String, Value> {
-    let pairs = table.partition_keys.iter().zip(&partition.values);
-    pairs.map(|(key, value)| (key.name.clone(), value.as_str().into())).collect()
+    let pairs = table.partition_keys.iter().zip(partition.each_value());
+    pairs.map(|(key, value)| (key.name.clone(), value.into())).collect()
 }

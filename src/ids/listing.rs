@@ -172,7 +172,7 @@ impl Lister<'_> {
                 names.iter().map(|(_, ours)| (ours.values(), ours)).collect();
             let theirs: Vec<&PartitionName> = names.iter().map(|(theirs, _)| *theirs).collect();
             for partition in self.client.get_partitions(table, theirs).await?.iter() {
-                let values = partition.values.iter().map(|value| canonical_value(value).to_owned());
+                let values = partition.each_value().map(|value| canonical_value(value).to_owned());
                 if let Some(name) = by_values.get(&values.collect::<Vec<_>>()) {
                     folder.stamp(name.as_str(), Stamp::new(Some(partition.create_time), None));
                 }

@@ -11,7 +11,7 @@ use super::stored::StoredTable;
 use super::tables::{default_location, no_table};
 use super::{Host, TableChange, Tables};
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{PartitionName, StorageLayout, Table, TableType};
+use crate::model::{Packer, PartitionName, StorageLayout, Table, TableType};
 use crate::protocol::AlterTable;
 
 impl Tables {
@@ -77,8 +77,9 @@ impl StoredTable {
     /// Partitions take the table's new name, and those below `moved_from` move with it.
     fn follow_rename(&mut self, moved_from: Option<&str>) {
         let moved = moved_from.zip(self.table.storage.location.as_deref());
+        let mut packer = Packer::default();
         for stored in self.partitions.values_mut() {
-            let partition = Arc::make_mut(&mut stored.partition);
+            let mut partition = stored.partition.to_fields();
             partition.table = self.table.name.clone();
             if let Some((from, to)) = moved
                 && let Some(location) = &mut partition.storage.location
@@ -86,6 +87,7 @@ impl StoredTable {
             {
                 location.replace_range(..from.len(), to);
             }
+            stored.partition = Arc::new(packer.pack(partition));
         }
     }
 
@@ -97,14 +99,17 @@ impl StoredTable {
         }
         // Partitions that shared a layout go on sharing one. The map keeps each old address in use.
         let mut layouts: HashMap<_, (_, Arc<StorageLayout>)> = HashMap::new();
+        let mut packer = Packer::default();
         for stored in self.partitions.values_mut() {
-            stored.statistics.follow_columns(&stored.partition.storage.columns, columns);
-            let layout = &mut Arc::make_mut(&mut stored.partition).storage.layout;
+            let mut partition = stored.partition.to_fields();
+            stored.statistics.follow_columns(&partition.storage.columns, columns);
+            let layout = &mut partition.storage.layout;
             let (_, changed) = layouts.entry(Arc::as_ptr(layout)).or_insert_with(|| {
                 let changed = StorageLayout { columns: columns.clone(), ..(**layout).clone() };
                 (layout.clone(), Arc::new(changed))
             });
             *layout = changed.clone();
+            stored.partition = Arc::new(packer.pack(partition));
         }
     }
 
@@ -131,7 +136,7 @@ impl StoredTable {
         let mut partitions = Vec::with_capacity(names.len());
         for name in &names {
             let partition = &mut self.partition_mut(name)?.partition;
-            zero_statistics(&mut Arc::make_mut(partition).parameters);
+            Arc::make_mut(partition).edit(|fields| zero_statistics(&mut fields.parameters));
             partitions.push(partition.clone());
         }
         self.report(host, TableChange::PartitionsAltered { partitions, truncated: true });

@@ -8,7 +8,9 @@ use super::statistics::Statistics;
 use super::stored::{StoredPartition, StoredTable};
 use super::{Host, TableChange};
 use crate::error::Result;
-use crate::model::{List, Partition, PartitionName, PartitionSelector, TableType};
+use crate::model::{
+    List, Packer, Partition, PartitionFields, PartitionName, PartitionSelector, TableType,
+};
 use crate::protocol::{AddPartitions, DropPartitions, FireInsertEvent, RenamePartition};
 
 impl StoredTable {
@@ -36,7 +38,7 @@ impl StoredTable {
         let keys = &self.table.partition_keys;
         selector.check(keys)?;
         let all = self.partitions.iter().map(|(name, stored)| (name, &stored.partition));
-        let selected = all.filter(|(_, partition)| selector.matches(keys, &partition.values));
+        let selected = all.filter(|(_, partition)| selector.matches(keys, &partition.values()));
         Ok(selected.take(limit.map_or(usize::MAX, |limit| limit as usize)))
     }
 
@@ -51,12 +53,13 @@ impl StoredTable {
         } else if let Some(name) = new.keys().find(|name| self.partitions.contains_key(name)) {
             return Err(already_exists(format_args!("the partition {name}")));
         }
+        let mut packer = Packer::default();
         let mut added = Vec::with_capacity(new.len());
         for (name, mut partition) in new {
             partition.create_time = now();
             partition.storage.location =
                 partition.storage.location.or_else(|| self.default_location(&name));
-            let partition = Arc::new(partition);
+            let partition = Arc::new(packer.pack(partition));
             added.push(partition.clone());
             let statistics = Statistics::default();
             self.partitions.insert(name, StoredPartition { partition, statistics });
@@ -128,11 +131,15 @@ impl StoredTable {
         Ok(())
     }
 
-    fn by_name(&self, partitions: Vec<Partition>) -> Result<BTreeMap<PartitionName, Partition>> {
+    fn by_name(
+        &self,
+        partitions: Vec<Partition>,
+    ) -> Result<BTreeMap<PartitionName, PartitionFields>> {
         partitions.into_iter().map(|partition| self.normalise(partition)).collect()
     }
 
-    fn normalise(&self, mut partition: Partition) -> Result<(PartitionName, Partition)> {
+    fn normalise(&self, partition: Partition) -> Result<(PartitionName, PartitionFields)> {
+        let mut partition = partition.to_fields();
         normalise_storage(&mut partition.storage);
         stamp(&mut partition.parameters);
         Ok((self.table.partition_name(&partition.values)?, partition))
@@ -144,12 +151,12 @@ impl StoredTable {
 }
 
 impl StoredPartition {
-    fn replace(&mut self, mut new: Partition) -> Arc<Partition> {
+    fn replace(&mut self, mut new: PartitionFields) -> Arc<Partition> {
         let old = &self.partition;
         new.create_time = old.create_time;
-        new.storage.location = new.storage.location.or_else(|| old.storage.location.clone());
-        self.statistics.follow_columns(&old.storage.columns, &new.storage.columns);
-        self.partition = Arc::new(new);
+        new.storage.location = new.storage.location.or_else(|| old.location());
+        self.statistics.follow_columns(&old.layout().columns, &new.storage.columns);
+        self.partition = Arc::new(new.into());
         self.partition.clone()
     }
 }

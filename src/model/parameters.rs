@@ -97,6 +97,15 @@ impl Parameters {
         Self { keys: Some(keys), values: pairs.iter().map(|(_, it)| SmolStr::new(it)).collect() }
     }
 
+    pub(super) fn has_keys_of(&self, other: &Self) -> bool {
+        self.keys == other.keys
+    }
+
+    /// The same keys, with one of `values` each.
+    pub(super) fn with_values<'a>(&self, values: impl Iterator<Item = &'a str>) -> Self {
+        Self { keys: self.keys.clone(), values: values.map(SmolStr::new).collect() }
+    }
+
     fn keys(&self) -> &[SmolStr] {
         self.keys.as_deref().map_or(&[], Vec::as_slice)
     }

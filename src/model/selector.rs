@@ -34,13 +34,13 @@ impl PartitionSelector {
         }
     }
 
-    pub(crate) fn matches(&self, keys: &[Column], values: &[String]) -> bool {
+    pub(crate) fn matches(&self, keys: &[Column], values: &[impl AsRef<str>]) -> bool {
         match self {
             Self::All => true,
             Self::Values(wanted) => wanted.iter().zip(values).all(|(wanted, value)| {
                 wanted
                     .as_ref()
-                    .is_none_or(|wanted| canonical_value(wanted) == canonical_value(value))
+                    .is_none_or(|wanted| canonical_value(wanted) == canonical_value(value.as_ref()))
             }),
             Self::Filter(filter) => filter.matches_values(keys, values),
         }

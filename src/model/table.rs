@@ -3,8 +3,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Column, Parameters, Partition, PartitionName, PrincipalType, Retained, Storage, TableBuilder,
-    TableName,
+    Column, Parameters, Partition, PartitionFields, PartitionName, PrincipalType, Retained,
+    Storage, TableBuilder, TableName,
 };
 use crate::error::Result;
 
@@ -131,11 +131,12 @@ impl Table {
 
     /// A partition to add, stored like the table, at the location that the server chooses.
     pub fn new_partition(&self, values: impl IntoIterator<Item = impl Into<String>>) -> Partition {
-        Partition {
+        PartitionFields {
             table: self.name.clone(),
             values: values.into_iter().map(Into::into).collect(),
             storage: Storage { location: None, layout: self.storage.layout.clone() },
-            ..Partition::default()
+            ..PartitionFields::default()
         }
+        .into()
     }
 }

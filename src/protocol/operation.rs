@@ -151,14 +151,14 @@ operations! {
     TruncateTable "truncate-table" Write -> (), [name], |w| [Dirty::TableTree(w.name.clone())];
     DropTable "drop-table" Write -> (), [name], |w| [Dirty::TableTree(w.name.clone())];
 
-    AddPartitions "add-partitions" Write -> List<Arc<Partition>>, [table, partitions], |w| w.partitions.iter().map(|p| Dirty::partition(&w.table, &p.values));
+    AddPartitions "add-partitions" Write -> List<Arc<Partition>>, [table, partitions], |w| w.partitions.iter().map(|p| Dirty::partition(&w.table, &p.values()));
     GetPartition "get-partition" Read -> Arc<Partition>, [table];
     GetPartitions "get-partitions" Read -> List<Arc<Partition>>, [table];
     ListPartitions "list-partitions" Read -> List<Arc<Partition>>, [table];
     ListPartitionNames "list-partition-names" Read -> List<PartitionName>, [table];
     CountPartitions "count-partitions" Read -> u64, [table];
-    AlterPartitions "alter-partitions" Write -> (), [table, partitions], |w| w.partitions.iter().map(|p| Dirty::partition(&w.table, &p.values));
-    RenamePartition "rename-partition" Write -> (), [table, partition], |w| [&w.values, &w.partition.values].map(|values| Dirty::partition(&w.table, values));
+    AlterPartitions "alter-partitions" Write -> (), [table, partitions], |w| w.partitions.iter().map(|p| Dirty::partition(&w.table, &p.values()));
+    RenamePartition "rename-partition" Write -> (), [table, partition], |w| [Dirty::partition(&w.table, &w.values), Dirty::partition(&w.table, &w.partition.values())];
     DropPartitions "drop-partitions" Write -> (), [table], |w| w.names.iter().map(|name| Dirty::partition(&w.table, &name.values()));
 
     GetTableStatistics "get-table-statistics" Read -> List<ColumnStatistics>, [table];

@@ -112,8 +112,16 @@ macro_rules! named_by_field {
 }
 
 named_by_field! {
-    Catalog => name, Database => name, Table => name, Function => name, Partition => table,
+    Catalog => name, Database => name, Table => name, Function => name,
     LockComponent => database
+}
+
+impl Named for Partition {
+    fn fill_catalog(&mut self, default: &CatalogName) {
+        if self.table().catalog().is_none() {
+            self.table_mut().fill_catalog(default);
+        }
+    }
 }
 
 impl Named for Constraint {

@@ -81,13 +81,14 @@ impl Request {
 
 fn partitions(table: &TableName, partitions: &[Partition]) -> Result<()> {
     let mut seen = HashSet::with_capacity(partitions.len());
-    for Partition { table: own_table, values, .. } in partitions {
+    for partition in partitions {
+        let (own_table, values) = (partition.table(), partition.values());
         if own_table != table {
             return Err(Error::invalid_input(format!(
                 "the partition {values:?} is of {own_table}"
             )));
         }
-        if !seen.insert(values.iter().map(|value| canonical_value(value)).collect::<Vec<_>>()) {
+        if !seen.insert(partition.each_value().map(canonical_value).collect::<Vec<_>>()) {
             return Err(Error::invalid_input(format!("the partition {values:?} is given twice")));
         }
     }

@@ -133,7 +133,7 @@ pub(crate) async fn set_version(
 pub(crate) async fn set_partition_version(client: &MetaStoreClient, day: &str, to: u32) {
     let partition = client.bypassing_caches().get_partition(T, [day]).await.unwrap();
     let mut partition = Arc::unwrap_or_clone(partition);
-    partition.parameters.insert("version", to.to_string());
+    partition.edit(|it| it.parameters.insert("version", to.to_string()));
     client.alter_partitions(T, [partition]).await.unwrap();
 }
 

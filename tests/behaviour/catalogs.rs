@@ -54,7 +54,7 @@ pub(crate) async fn keep_equal_names_apart(t: &Target) {
     ok!(t.add_partitions(&table.name, [table.new_partition(["other"])]));
     ok!(t.update_table(&table.name, |table| table.parameters.insert("in", "other")));
     assert_eq!(t.partition_names(&table).await, ["k=other"]);
-    assert_eq!(ok!(t.get_partition(&table.name, ["other"])).table, table.name);
+    assert_eq!(ok!(t.get_partition(&table.name, ["other"])).table(), &table.name);
     assert_eq!(ok!(t.get_tables(&db, ["t"]))[0].parameters.get("in"), Some("other"));
     fails!(InvalidOperation, t.rename_table(&table.name, t.db.table("moved")));
 

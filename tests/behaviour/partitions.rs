@@ -7,15 +7,15 @@ pub(crate) async fn are_added_all_or_none(t: &Target) {
     let table = t.partitioned("t", &[]).await;
     let (name, new) = (&table.name, |k: &str| table.new_partition([k, "1"]));
     let mut placed = new("a");
-    placed.storage.location = Some(t.location("placed"));
-    placed.parameters.insert("KeY", "Value");
+    placed.edit(|it| it.storage.location = Some(t.location("placed")));
+    placed.edit(|it| it.parameters.insert("KeY", "Value"));
     let added = ok!(t.add_partitions(name, [new("b"), placed.clone()]));
     assert_eq!(
-        (&added[0].storage, added[0].parameters.get("KeY")),
-        (&placed.storage, Some("Value"))
+        (added[0].to_fields().storage, added[0].parameter("KeY")),
+        (placed.to_fields().storage, Some("Value"))
     );
-    assert_eq!(location(&added[1].storage), format!("{}/k=b/n=1", location(&table.storage)));
-    assert!(added[1].create_time > 0 && added[1].parameters.get("transient_lastDdlTime").is_some());
+    assert_eq!(added[1].location().unwrap(), format!("{}/k=b/n=1", location(&table.storage)));
+    assert!(added[1].create_time() > 0 && added[1].parameter("transient_lastDdlTime").is_some());
     assert_eq!(ok!(t.get_partition(name, ["b", "1"])), added[1]);
 
     fails!(AlreadyExists, t.add_partitions(name, [new("c"), new("a")]));
@@ -23,7 +23,7 @@ pub(crate) async fn are_added_all_or_none(t: &Target) {
     fails!(InvalidInput, t.add_partitions(name, [new("c"), table.new_partition(["short"])]));
     assert!(ok!(t.add_partitions(name, [])).is_empty());
     let added = t.run(AddPartitions::new(name, [new("a"), new("A")]).if_not_exists(true)).await;
-    assert_eq!((added.len(), &added[0].values), (1, &strings(&["A", "1"])));
+    assert_eq!((added.len(), added[0].values()), (1, vec!["A", "1"]));
     assert_eq!(t.partition_names(&table).await, ["k=A/n=1", "k=a/n=1", "k=b/n=1"]);
 }
 
@@ -31,8 +31,8 @@ pub(crate) async fn are_read_by_values_and_names(t: &Target) {
     let table = t.partitioned("t", &[["c", "10"], ["a", "2"], ["b", "1"]]).await;
     let names = [named("c", "10"), named("missing", "1"), named("a", "2"), named("c", "10")];
     let found = ok!(t.get_partitions(&table.name, names));
-    assert_eq!(Vec::from_iter(found.iter().map(|each| each.values.join("/"))), ["a/2", "c/10"]);
-    assert_eq!(found[0].table, table.name);
+    assert_eq!(Vec::from_iter(found.iter().map(|each| each.values().join("/"))), ["a/2", "c/10"]);
+    assert_eq!(found[0].table(), &table.name);
     assert!(ok!(t.get_partitions(&table.name, Vec::<PartitionName>::new())).is_empty());
     fails!(NotFound, t.get_partition(&table.name, ["a", "02"]));
     fails!(InvalidInput, t.get_partition(&table.name, ["a"]));
@@ -44,8 +44,8 @@ pub(crate) async fn are_altered_all_or_none(t: &Target) {
     let all = async || ok!(t.list_partitions(&table.name, PartitionSelector::All));
     let before = all().await;
     let mut changed: Vec<Partition> = before.iter().map(|each| (**each).clone()).collect();
-    changed[0].storage.location = Some(t.location("moved"));
-    changed[1].parameters.insert("new", "value");
+    changed[0].edit(|it| it.storage.location = Some(t.location("moved")));
+    changed[1].edit(|it| it.parameters.insert("new", "value"));
     let with_missing = [changed[0].clone(), table.new_partition(["missing", "1"])];
     fails!(NotFound, t.alter_partitions(&table.name, with_missing));
     fails!(InvalidInput, t.alter_partitions(&table.name, [table.new_partition(["a"])]));
@@ -73,7 +73,7 @@ pub(crate) async fn are_renamed(t: &Target) {
     assert_eq!(t.partition_names(&table).await, ["k=b/n=1", "k=c%2Fd/n=2"]);
 
     let renamed = ok!(t.get_partition(&table.name, ["c/d", "2"]));
-    assert_eq!(location(&renamed.storage), format!("{}/k=c%2Fd/n=2", location(&table.storage)));
+    assert_eq!(renamed.location().unwrap(), format!("{}/k=c%2Fd/n=2", location(&table.storage)));
 }
 
 pub(crate) async fn are_dropped_all_or_none(t: &Target) {
@@ -126,7 +126,7 @@ pub(crate) async fn are_never_cut_short(t: &Target) {
 
     let mut stream = ok!(t.stream_partitions(&table.name, PartitionSelector::All));
     for value in &values {
-        assert_eq!(ok!(stream.try_next()).unwrap().values[0], *value);
+        assert_eq!(ok!(stream.try_next()).unwrap().values()[0], *value);
     }
     assert_eq!(ok!(stream.try_next()), None);
     assert_eq!(t.run(ListPartitions::new(&table.name)).await.len(), count);

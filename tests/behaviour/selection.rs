@@ -44,12 +44,12 @@ const AWKWARD: &[&str] = &[
 async fn select(t: &Target, table: &Table, selector: impl Into<PartitionSelector>) -> Vec<String> {
     let selector = selector.into();
     let partitions = ok!(t.list_partitions(&table.name, selector.clone()));
-    let names = partitions.iter().map(|each| table.partition_name(&each.values).unwrap());
+    let names = partitions.iter().map(|each| table.partition_name(&each.values()).unwrap());
     let listed = ok!(t.list_partition_names(&table.name, selector.clone()));
     assert_eq!(*listed, Vec::from_iter(names), "{selector:?}");
     let count = ok!(t.count_partitions(&table.name, selector.clone()));
     assert_eq!(count, listed.len() as u64, "{selector:?}");
-    partitions.iter().map(|partition| partition.values.join("/")).collect()
+    partitions.iter().map(|partition| partition.values().join("/")).collect()
 }
 
 pub(crate) async fn by_partial_values_and_limit(t: &Target) {
@@ -133,7 +133,7 @@ pub(crate) async fn an_awkward_value_matches_itself_and_nothing_else(t: &Target)
 
     for k in AWKWARD {
         let only = [ok!(t.get_partition(&table.name, [*k, "1"]))];
-        assert_eq!(only[0].values, [*k, "1"]);
+        assert_eq!(only[0].values(), [*k, "1"]);
         assert_eq!(*ok!(t.get_partitions(&table.name, [named(k, "1")])), only);
         for selector in [PartitionSelector::prefix([*k]), Filter::key("k").eq(*k).into()] {
             assert_eq!(*ok!(t.list_partitions(&table.name, selector)), only, "{k:?}");

@@ -183,8 +183,8 @@ pub(crate) async fn a_rename_moves_only_the_files_that_the_table_owns(t: &Target
             location(&table.storage).ends_with(&format!("/{}.db/{}", to.database(), to.table())),
             "{table:?}"
         );
-        assert_eq!(location(&partition.storage), format!("{}/k=x/n=1", location(&table.storage)));
-        assert_eq!(partition.table, table.name);
+        assert_eq!(partition.location().unwrap(), format!("{}/k=x/n=1", location(&table.storage)));
+        assert_eq!(partition.table(), &table.name);
     }
 
     let external = t.create(t.table("external").external(t.location("external"))).await;
@@ -198,7 +198,7 @@ pub(crate) async fn only_a_cascade_reaches_partitions(t: &Target) {
         table.storage.columns.push(Column::new(column, "int"));
         let alter = AlterTable::new(&table.name, table.clone()).cascade(cascade);
         t.run(alter.environment([("DO_NOT_UPDATE_STATS", "true")])).await;
-        assert_eq!(ok!(t.get_partition(&table.name, ["x", "1"])).storage.columns.len(), expected);
+        assert_eq!(ok!(t.get_partition(&table.name, ["x", "1"])).layout().columns.len(), expected);
     }
 }
 
@@ -239,13 +239,15 @@ pub(crate) async fn truncate_keeps_the_definition(t: &Target) {
 
     let table = t.partitioned("t", &[]).await;
     let mut partitions = [["x", "1"], ["y", "1"]].map(|values| table.new_partition(values));
-    partitions.iter_mut().for_each(|partition| partition.parameters.insert("numRows", "5"));
+    partitions
+        .iter_mut()
+        .for_each(|partition| partition.edit(|it| it.parameters.insert("numRows", "5")));
     ok!(t.add_partitions(&table.name, partitions));
     let some =
         |names: Vec<PartitionName>| t.execute(TruncateTable::new(&table.name).partitions(names));
     let rows = async || {
         let all = ok!(t.list_partitions(&table.name, PartitionSelector::All));
-        all.iter().map(|partition| partition.parameters.get("numRows").unwrap()).collect::<String>()
+        all.iter().map(|partition| partition.parameter("numRows").unwrap()).collect::<String>()
     };
     ok!(some(vec![]));
     fails!(NotFound, some(vec![named("x", "1"), named("missing", "1")]));

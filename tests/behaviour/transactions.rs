@@ -150,7 +150,7 @@ pub(crate) async fn a_query_reads_at_its_snapshot(t: &Target) {
     assert_eq!(ok!(query.snapshot([&table.name])).len(), 1);
     assert!(ok!(query.get_table(&table.name)).is_transactional());
     let found = ok!(query.get_partitions(&table.name, [named("a", "1"), named("b", "1")]));
-    assert_eq!(Vec::from_iter(found.iter().map(|it| &it.values)), [&["a", "1"]]);
+    assert_eq!(Vec::from_iter(found.iter().map(|it| it.values())), [["a", "1"]]);
     let statistics = GetPartitionStatistics::new(&table.name, [named("a", "1")], strings(&["a"]));
     assert!(ok!(query.execute(statistics)).iter().all(|it| it.columns.is_empty()));
     assert!(ok!(query.execute(GetTableStatistics::new(&table.name, strings(&["a"])))).is_empty());

@@ -27,10 +27,12 @@ fn partitions(name: &TableName, days: impl Iterator<Item = String>) -> List<Arc<
     let table = table(name);
     let partitions = days.map(|day| {
         let mut partition = table.new_partition([&day]);
-        partition.storage.location = Some(format!("s3://bucket/warehouse/{name}/day={day}"));
-        partition.parameters.insert("transient_lastDdlTime", "1700000000");
+        partition.edit(|it| {
+            it.storage.location = Some(format!("s3://bucket/warehouse/{name}/day={day}"))
+        });
+        partition.edit(|it| it.parameters.insert("transient_lastDdlTime", "1700000000"));
         if name.table() == "apart" {
-            partition.storage.bucket_count = 2;
+            partition.edit(|it| it.storage.bucket_count = 2);
         }
         Arc::new(partition)
     });

@@ -102,7 +102,7 @@ fn foreign_text_cannot_act_on_the_terminal() {
 fn partitions_have_escaped_names_and_raw_values() {
     let server = Embedded::with_orders();
     let stored = server.call(server.client.get_partition(("sales", "orders"), ["2026-02/01"]));
-    let location = stored.storage.location.as_deref().unwrap();
+    let location = stored.location().unwrap();
     let partitions = server.hms(&["partitions", "sales.orders", "--json"]).run().objects();
     let second =
         json!({"name": "day=2026-02%2F01", "values": ["2026-02/01"], "location": location});
@@ -110,7 +110,7 @@ fn partitions_have_escaped_names_and_raw_values() {
     assert_has(&partitions[1], second);
 
     let lines = server.hms(&["partitions", "sales.orders"]).run().lines();
-    assert_eq!((lines.len(), lines[2].find(location)), (3, lines[0].find("LOCATION")));
+    assert_eq!((lines.len(), lines[2].find(&location)), (3, lines[0].find("LOCATION")));
 }
 
 #[test]

@@ -222,10 +222,10 @@ async fn impala_12356_a_foreign_alter_of_our_own_partition_applies() {
     let node = Node::start().await;
     node.client.add_partitions(T, [table(T).new_partition(["3"])]).await.unwrap();
     let mut partition = (*node.client.get_partition(T, ["3"]).await.unwrap()).clone();
-    partition.parameters.insert("v", "1");
+    partition.edit(|it| it.parameters.insert("v", "1"));
     node.other.alter_partitions(T, [partition]).await.unwrap();
     node.sync().await;
-    assert_eq!(node.client.get_partition(T, ["3"]).await.unwrap().parameters.get("v"), Some("1"));
+    assert_eq!(node.client.get_partition(T, ["3"]).await.unwrap().parameter("v"), Some("1"));
 }
 
 #[tokio::test]

@@ -54,7 +54,7 @@ async fn full_objects_agree_with_the_names() {
             let (kind, objects) = (change.kind(), change.objects().unwrap());
             if let Some(table) = &objects.table {
                 assert_eq!(Some(&table.name), kind.table());
-                let names = objects.partitions.iter().map(|it| table.partition_name(&it.values));
+                let names = objects.partitions.iter().map(|it| table.partition_name(&it.values()));
                 let names: Vec<_> = names.map(Result::unwrap).collect();
                 assert!(names.is_empty() || names == kind.partitions(), "{change:?}");
             }
@@ -63,7 +63,7 @@ async fn full_objects_agree_with_the_names() {
                     assert_eq!(objects.table_before.unwrap().name, *from);
                 }
                 ChangeKind::RenamePartition { from, .. } => {
-                    assert_eq!(objects.partition_before.unwrap().values, from.values());
+                    assert_eq!(objects.partition_before.unwrap().values(), from.values());
                 }
                 ChangeKind::AddPartitions { partitions, .. } => {
                     assert_eq!(objects.partitions.len(), partitions.len());

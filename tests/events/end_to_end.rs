@@ -51,8 +51,8 @@ async fn changes_of_a_workload(client: MetaStoreClient, database: &str) -> Vec<S
     let partitions = [["EU", "10:00"], ["a/b", "é"]].map(|values| table.new_partition(values));
     client.add_partitions(name, partitions).await.unwrap();
     let mut partition = (*client.get_partition(name, ["a/b", "é"]).await.unwrap()).clone();
-    partition.parameters.insert("v", "1");
-    let written = table.partition_name(&partition.values).unwrap();
+    partition.edit(|it| it.parameters.insert("v", "1"));
+    let written = table.partition_name(&partition.values()).unwrap();
     client.alter_partitions(name, [partition]).await.unwrap();
     client.rename_partition(name, ["EU", "10:00"], ["US", "10:00"]).await.unwrap();
     client

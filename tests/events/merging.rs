@@ -43,7 +43,7 @@ async fn change(client: &MetaStoreClient, random: &mut fastrand::Rng) -> Result<
         20..=21 => client.rename_partition(name, [value], [other_value]).await,
         22..=23 => {
             let mut altered = (*client.get_partition(&name, [value]).await?).clone();
-            altered.parameters.insert("v", stamp);
+            altered.edit(|it| it.parameters.insert("v", stamp));
             client.alter_partitions(name, [altered]).await
         }
         24..=25 => {

@@ -47,7 +47,7 @@ async fn what_hives_java_client_wrote_is_unchanged_by_our_alter_in_every_other_f
     client.update_table(name, |table| table.parameters.insert("edited", "yes")).await.unwrap();
     let mut partition =
         (*client.list_partitions(name, PartitionSelector::All).await.unwrap()[0]).clone();
-    partition.parameters.insert("edited", "yes");
+    partition.edit(|it| it.parameters.insert("edited", "yes"));
     client.alter_partitions(name, [partition]).await.unwrap();
 
     assert_eq!(before.matches("edited=no").count(), 2);

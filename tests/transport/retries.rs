@@ -179,7 +179,9 @@ async fn a_meta_exception_is_a_refusal_only_if_the_object_shows_no_change() {
                     let table = fake.client().get_table(T).await.unwrap();
                     let [old, new] = ["a", "b"].map(|value| table.new_partition([value]));
                     fake.client().add_partitions(T, [old.clone()]).await.unwrap();
-                    fake.client().execute(RenamePartition::new(T, old.values, new)).await
+                    fake.client()
+                        .execute(RenamePartition::new(T, old.to_fields().values, new))
+                        .await
                 }
                 _ => fake.client().execute(DropTable::new(T).if_exists(true)).await,
             };

@@ -65,6 +65,7 @@ pub fn compare_partitions(bench: &Bench, server: SocketAddr, turns: (usize, usiz
         "partitions are missing"
     );
     for (ours, theirs) in ours.iter().zip(theirs) {
+        let ours = ours.to_fields();
         ensure!(
             theirs.values.iter().flatten().map(|value| &**value).eq(&ours.values)
                 && theirs.create_time.map(i64::from) == Some(ours.create_time)

@@ -27,7 +27,7 @@ pub fn per_partition(bench: &Bench, report: &mut Report) -> Result<()> {
     let replay = Replay::start(Content { partitions, ..<_>::default() })?;
     let client = bench.client(replay.address)?;
     let decoded = bench.runtime.block_on(client.list_partitions((DATABASE, TABLE), All))?;
-    let locations: Vec<_> = decoded.iter().filter_map(|it| it.storage.location.clone()).collect();
+    let locations: Vec<_> = decoded.iter().filter_map(|it| it.location()).collect();
     let java = Jvm::peer()?.measure("heap", &bench.recording.path("partitions"), &locations)?;
     let (_, ours) = run_probe("hold", &replay)?;
     show("Java, live heap for each partition", format!("{java:.0} bytes"));

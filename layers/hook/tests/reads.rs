@@ -82,7 +82,7 @@ impl FilterHook for Secrets {
         all: List<Arc<Partition>>,
         _: &Context,
     ) -> Result<List<Arc<Partition>>> {
-        without(&all, |partition| partition.values == ["2"])
+        without(&all, |partition| partition.values() == ["2"])
     }
 }
 

@@ -101,7 +101,10 @@ async fn table_statistics_are_kept_by_column() {
 #[tokio::test]
 async fn a_partition_that_was_not_asked_for_is_passed_on_but_not_kept() {
     let ignores_case = tower::service_fn(async |request: Request| {
-        let partition = Arc::new(Partition { values: vec!["a".into()], ..Partition::default() });
+        let partition = Arc::new(Partition::from(PartitionFields {
+            values: vec!["a".into()],
+            ..<_>::default()
+        }));
         crate::Result::<_>::Ok(match request.operation {
             Operation::GetPartition(_) => Response::GetPartition(partition),
             _ => Response::GetPartitions([partition].into()),
@@ -109,7 +112,7 @@ async fn a_partition_that_was_not_asked_for_is_passed_on_but_not_kept() {
     });
     let cache = LocalCacheLayer::default();
     let client = MetaStoreClient::new(cache.layer(ignores_case));
-    assert_eq!(client.get_partition(T, ["A"]).await.unwrap().values, ["a"]);
+    assert_eq!(client.get_partition(T, ["A"]).await.unwrap().values(), ["a"]);
     assert_eq!(client.get_partitions(T, days(&["A"])).await.unwrap().len(), 1);
     assert_eq!(cache.stats().entries, 0);
     assert_eq!(kind(client.get_table(T).await), ErrorKind::Protocol);

@@ -74,7 +74,10 @@ async fn read(client: MetaStoreClient, floors: Arc<Floors>, mut rng: Rng) {
             }
         };
         for partition in partitions {
-            check(partition.values[0].parse::<usize>().unwrap() - 1, &partition.parameters);
+            check(
+                partition.values()[0].parse::<usize>().unwrap() - 1,
+                &partition.to_fields().parameters,
+            );
         }
     }
 }

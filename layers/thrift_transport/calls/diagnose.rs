@@ -90,7 +90,7 @@ async fn check(peer: &mut Peer<'_>, operation: &Operation) -> Outcome<()> {
 
 async fn check_table(peer: &mut Peer<'_>, operation: &Operation, table: &Table) -> Outcome<()> {
     let names = |partitions: &[Partition]| -> Result<Vec<_>, _> {
-        partitions.iter().map(|partition| table.partition_name(&partition.values)).collect()
+        partitions.iter().map(|partition| table.partition_name(&partition.values())).collect()
     };
     match operation {
         Operation::AlterTable(alter) => {
@@ -119,7 +119,7 @@ async fn check_table(peer: &mut Peer<'_>, operation: &Operation, table: &Table) 
         Operation::RenamePartition(rename) => {
             let (old, new) = (
                 table.partition_name(&rename.values)?,
-                table.partition_name(&rename.partition.values)?,
+                table.partition_name(&rename.partition.values())?,
             );
             partitions(peer, &table.name, &[old]).await?;
             partitions(peer, &table.name, std::slice::from_ref(&new))
@@ -158,10 +158,12 @@ pub(super) async fn partitions(
     names: &[PartitionName],
 ) -> Outcome<()> {
     let found = partition_reads::by_names(peer, table, names).await?;
-    let key = |values: &[String]| PartitionName::new(values.iter().map(|value| ("", value)));
+    let key = |values: &[&str]| PartitionName::new(values.iter().map(|value| ("", value)));
     let found: std::collections::HashSet<_> =
-        found.iter().map(|partition| key(&partition.values)).collect();
-    match names.iter().find(|name| !found.contains(&key(&name.values()))) {
+        found.iter().map(|partition| key(&partition.values())).collect();
+    match names.iter().find(|name| {
+        !found.contains(&key(&Vec::from_iter(name.values().iter().map(String::as_str))))
+    }) {
         Some(name) => Err(Error::not_found(format_args!("partition {name}")).into()),
         None => Ok(()),
     }

@@ -18,7 +18,7 @@ pub(super) async fn get(peer: &mut Peer<'_>, call: &GetPartition) -> Outcome<Par
     let mut partition = peer
         .call(thrift::GetPartition { db_name, tbl_name, part_vals: call.values.clone() })
         .await?;
-    partition.table = call.table.clone();
+    *partition.table_mut() = call.table.clone();
     Ok(partition)
 }
 
@@ -51,7 +51,9 @@ pub(super) async fn list(
             by_names(peer, table, &names).await?
         }
     };
-    partitions.retain(|partition| selector.matches(&keys, &partition.values));
+    if *selector != PartitionSelector::All {
+        partitions.retain(|partition| selector.matches(&keys, &partition.values()));
+    }
     Ok(first(in_order(partitions, table), *limit))
 }
 
@@ -193,14 +195,11 @@ pub(super) async fn by_names(
 }
 
 /// Sorts by escaped name, whatever the collation of the server's database.
-pub(super) fn in_order(partitions: Vec<Partition>, table: &TableName) -> Vec<Arc<Partition>> {
-    let share = |mut partition: Partition| {
-        partition.table.database.catalog.clone_from(&table.database.catalog);
-        Arc::new(partition)
-    };
-    let mut partitions: Vec<_> = partitions.into_iter().map(share).collect();
+pub(super) fn in_order(mut partitions: Vec<Partition>, table: &TableName) -> Vec<Arc<Partition>> {
+    Partition::set_catalog(&mut partitions, table.catalog());
+    let mut partitions: Vec<_> = partitions.into_iter().map(Arc::new).collect();
     partitions.sort_by_cached_key(|partition| {
-        PartitionName::new(partition.values.iter().map(|value| ("", value)))
+        PartitionName::new(partition.each_value().map(|value| ("", value)))
     });
     partitions
 }

@@ -139,7 +139,7 @@ async fn a_rename_keeps_the_files_and_all_that_the_table_holds() {
     rig.session.rename_table(T, ("e", "u")).await.unwrap();
     rig.session.rename_partition(("e", "u"), ["x"], ["y"]).await.unwrap();
     let partition = rig.session.get_partition(("e", "u"), ["y"]).await.unwrap();
-    assert_eq!(partition.storage.location.as_deref(), Some("/scratch/1/k=x"));
+    assert_eq!(partition.location().as_deref(), Some("/scratch/1/k=x"));
     assert_eq!(rig.passed(), []);
 }
 

@@ -34,8 +34,8 @@ fn operation((number, [own, other, value, option]): Seed, temporary: bool) -> Op
     };
     let partition = |value: &str| {
         let mut partition = table("t").build().unwrap().new_partition([value]);
-        partition.table = name.clone();
-        partition.parameters.insert("numRows", option.to_string());
+        partition.edit(|it| it.table = name.clone());
+        partition.edit(|it| it.parameters.insert("numRows", option.to_string()));
         partition
     };
     let named = |value: &str| PartitionName::new([("k", value)]);
@@ -105,7 +105,7 @@ fn comparable(answer: Result<Response>) -> Result<Value, ErrorKind> {
     };
     // A temporary partition's files stay where they are when it is renamed.
     let partition = |partition: &Arc<Partition>| {
-        let Partition { table, values, storage, parameters, .. } = &**partition;
+        let PartitionFields { table, values, storage, parameters, .. } = partition.to_fields();
         json!([table, values, storage.layout, parameters.get("numRows")])
     };
     Ok(match answer.map_err(|error| error.kind())? {

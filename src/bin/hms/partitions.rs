@@ -52,6 +52,7 @@ pub(crate) async fn run(app: &App, options: Options) -> Outcome {
     for done in 0.. {
         app.output.progress.advance("partitions", done, total);
         let Some(partition) = partitions.try_next().await? else { break };
+        let partition = partition.to_fields();
         listing.push(&Line {
             name: table.partition_name(&partition.values)?,
             values: &partition.values,

@@ -27,12 +27,14 @@ pub(super) async fn add_req(
 }
 
 pub(super) async fn add_several(backend: &Backend, call: thrift::AddPartitions) -> Result<i32> {
-    let Some(table) = call.new_parts.first().map(|first| first.table.clone()) else { return Ok(0) };
+    let Some(table) = call.new_parts.first().map(|first| first.table().clone()) else {
+        return Ok(0);
+    };
     Ok(backend.add_partitions(table, call.new_parts).await?.len().try_into().unwrap_or(i32::MAX))
 }
 
 pub(super) async fn add(backend: &Backend, call: thrift::AddPartition) -> Result<Partition> {
-    let added = backend.add_partitions(call.new_part.table.clone(), [call.new_part]).await?;
+    let added = backend.add_partitions(call.new_part.table().clone(), [call.new_part]).await?;
     Ok(owned(added).pop().unwrap_or_default())
 }
 

@@ -3,7 +3,7 @@ use super::format;
 use super::object::Object;
 use crate::error::Result;
 use crate::events::{Change, ChangeKind};
-use crate::model::{Database, Function, Partition, Table};
+use crate::model::{Database, Function, Partition, PartitionFields, Table};
 use crate::wire::tjson;
 
 /// The definitions in an event. Which are present depends on its type and the server's version.
@@ -52,7 +52,8 @@ impl Objects {
             };
         }
         let (database, table) = (decoder!(Database, name), decoder!(Table, name));
-        let (partition, function) = (decoder!(Partition, table), decoder!(Function, name));
+        let (fields, function) = (decoder!(PartitionFields, table), decoder!(Function, name));
+        let partition = |object| fields(object).map(Partition::from);
         Ok(Self {
             database: first(&["dbJson", "dbObjAfterJson"]).map(database).transpose()?,
             database_before: first(&["dbObjBeforeJson"]).map(database).transpose()?,

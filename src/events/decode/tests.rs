@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::object::{Fields, Object};
 use super::*;
 use crate::events::Creation;
-use crate::model::{Column, Partition, PartitionName, Table};
+use crate::model::{Column, PartitionFields, PartitionName, Table};
 use crate::testing::seeded;
 use crate::wire::tjson;
 
@@ -224,7 +224,7 @@ proptest! {
         }
 
         let (inside, object) = quoted(tjson::encode(&original.new_partition([&value, "x"])));
-        let whole = tjson::decode::<Partition>(&object).unwrap().values;
+        let whole = tjson::decode::<PartitionFields>(&object).unwrap().values;
         prop_assert!(Object(&inside).plain_values().is_none_or(|plain| *plain == *whole));
         let values = Object(&inside).leading(|it| it.list("1", |value| value)).unwrap();
         prop_assert_eq!(values, Some(whole));
@@ -259,8 +259,8 @@ proptest! {
             let change = decoder.change(&row("ALTER_PARTITION", spell(&Vec::from_iter(members), style)));
 
             let objects = change.objects().unwrap();
-            let name = |values: &[String]| objects.table.as_ref().unwrap().partition_name(values).unwrap();
-            let expected = (name(&before.values), name(&objects.partitions[0].values));
+            let name = |values: &[&str]| objects.table.as_ref().unwrap().partition_name(values).unwrap();
+            let expected = (name(&before.values()), name(&objects.partitions[0].values()));
             match change.kind().clone() {
                 ChangeKind::RenamePartition { from, to, .. } if from != to => {
                     prop_assert_eq!((from, to), expected);

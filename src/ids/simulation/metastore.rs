@@ -281,11 +281,11 @@ impl Metastore {
                 let table = self.require(Path::of_table(&call.table))?;
                 let partitions = call.names.iter().filter_map(|name| {
                     let create_time = *self.objects.get(&table.join(name.as_str()))?;
-                    Some(Arc::new(Partition {
+                    Some(Arc::new(Partition::from(PartitionFields {
                         values: name.values(),
                         create_time,
-                        ..Partition::default()
-                    }))
+                        ..PartitionFields::default()
+                    })))
                 });
                 Response::GetPartitions(partitions.collect())
             }

@@ -14,8 +14,10 @@ impl Filter {
         self.evaluate(&|key| pairs.iter().find(|pair| pair.0 == key).map(|pair| &*pair.1))
     }
 
-    pub(crate) fn matches_values(&self, keys: &[Column], values: &[String]) -> bool {
-        self.evaluate(&|key| Some(values.get(keys.iter().position(|known| known.name == key)?)?))
+    pub(crate) fn matches_values(&self, keys: &[Column], values: &[impl AsRef<str>]) -> bool {
+        self.evaluate(&|key| {
+            Some(values.get(keys.iter().position(|known| known.name == key)?)?.as_ref())
+        })
     }
 
     /// Checks that every condition is on one of `keys`, with literals that suit its type.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::Type;
-use crate::model::{ParameterKeys, StorageLayout};
+use crate::model::{Packer, ParameterKeys, StorageLayout};
 use crate::wire::MAX_DEPTH;
 use crate::wire::error::{Result, WireError};
 
@@ -22,6 +22,7 @@ pub(crate) struct Reader<'a> {
     pub(in crate::wire) location: Option<(usize, usize)>,
     /// The keys of the properties that were read last.
     pub(super) keys: Vec<ParameterKeys>,
+    pub(in crate::wire) partitions: Packer,
     /// The unknown fields that were kept last.
     unknown: Option<Arc<Box<[u8]>>>,
 }
@@ -44,6 +45,7 @@ impl<'a> Reader<'a> {
             seen: Vec::new(),
             location: None,
             keys: Vec::new(),
+            partitions: Packer::default(),
             unknown: None,
         }
     }

@@ -1,7 +1,9 @@
 use crate::model::{
-    Catalog, Database, Function, LockStatus, Notification, Partition, Resource, Table,
+    Catalog, Database, Function, LockStatus, Notification, Partition, PartitionFields, Resource,
+    Table,
 };
-use crate::wire::codec::Seconds;
+use crate::wire::codec::{Reader, Seconds, Type, Wire, Writer};
+use crate::wire::error::Result;
 
 record! {
     Catalog, keeping retained, requiring [1];
@@ -43,7 +45,7 @@ record! {
 }
 
 record! {
-    Partition, keeping retained, requiring [1, 2, 3];
+    PartitionFields, keeping retained, requiring [1, 2, 3];
     1 "values" => values,
     2 "dbName" => table.database.database,
     3 "tableName" => table.table,
@@ -52,6 +54,23 @@ record! {
     6 "sd" => storage,
     7 "parameters" => parameters,
     9 "catName" => table.database.catalog,
+}
+
+impl Wire for Partition {
+    const TYPE: Type = Type::Struct;
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        PartitionFields::read(reader).map(|fields| reader.partitions.pack(fields))
+    }
+
+    fn write(&self, writer: &mut Writer) {
+        self.to_fields().write(writer);
+    }
+
+    #[cfg(test)]
+    fn shape() -> crate::wire::codec::Shape {
+        PartitionFields::shape()
+    }
 }
 
 record! {

@@ -42,14 +42,14 @@ fn partitions_share_a_layout_until_one_is_edited() {
     let table = Table::builder(("d", "t")).column("c", "int").build().unwrap();
     let located = |value: &str| {
         let mut partition = table.new_partition([value]);
-        partition.storage.location = Some(format!("/t/{value}"));
+        partition.edit(|it| it.storage.location = Some(format!("/t/{value}")));
         partition
     };
     let sent = vec![located("a"), located("longer")];
     let mut read: Vec<Partition> = decode(&encode(&sent)).unwrap();
     assert_eq!(read, sent);
-    assert!(Arc::ptr_eq(&read[0].storage.layout, &read[1].storage.layout));
-    read[0].storage.columns.clear();
+    assert!(Arc::ptr_eq(&read[0].template, &read[1].template));
+    read[0].edit(|it| it.storage.columns.clear());
     assert_eq!(read[1], sent[1]);
 }
 
