@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
@@ -22,6 +24,9 @@ const MOKA_BYTES: usize = 384;
 
 /// moka only frees expired entries; [`Freshness`] decides what is served. It panics on a huge time.
 const LONGEST_STAY: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// Evicting after every small load would cost a fifth of a miss.
+const MAX_UNSETTLED: u64 = 128 << 10;
 
 struct Entry {
     item: Item,
@@ -54,7 +59,10 @@ pub(super) struct Counters {
 pub(super) struct Store {
     entries: moka::sync::Cache<Key, Arc<Entry>, foldhash::fast::RandomState>,
     capacity: u64,
-    layouts: Reserve,
+    reserve: Reserve,
+    /// The bytes that were let in since the last eviction, and the most that may be.
+    unsettled: AtomicU64,
+    max_unsettled: u64,
     pub(super) fences: Arc<Fences>,
     pub(super) freshness: Freshness,
     pub(super) doubts: Mutex<Doubts>,
@@ -66,7 +74,8 @@ pub(super) struct Store {
 impl Store {
     pub(super) fn new(settings: CacheSettings) -> Self {
         let reserved = settings.max_bytes / 8;
-        let capacity = settings.max_bytes - reserved;
+        let max_unsettled = MAX_UNSETTLED.min(settings.max_bytes / 64);
+        let capacity = settings.max_bytes - reserved - max_unsettled;
         // By frequency, entries that were popular before they went stale would keep new ones out.
         let entries = moka::sync::Cache::builder()
             .eviction_policy(EvictionPolicy::lru())
@@ -77,7 +86,9 @@ impl Store {
         Self {
             entries,
             capacity,
-            layouts: Reserve::new(reserved),
+            reserve: Reserve::new(reserved),
+            unsettled: AtomicU64::new(0),
+            max_unsettled,
             fences: Arc::default(),
             freshness: Freshness::new(&settings),
             doubts: Mutex::default(),
@@ -126,7 +137,7 @@ impl Store {
     /// Keeps the items that are still current. One that goes stale meanwhile is never served.
     pub(super) fn keep(&self, keys: &[Key], claim: &Claim, items: &[Item]) {
         let Claim { asked_at, logged_from, .. } = *claim;
-        let shares = self.layouts.share(items);
+        let shares = self.reserve.share(items);
         for ((key, ticket), item) in keys.iter().zip(&claim.tickets).zip(items) {
             let ticket = ticket.clone().for_item(item);
             if matches!(item, Item::Absent(_)) && !claim.keeps_absence
@@ -146,17 +157,21 @@ impl Store {
                 let item = item.clone();
                 let entry = Entry { item, ticket, asked_at, logged_from, bytes, _shares: held };
                 self.entries.insert(key.clone(), Arc::new(entry));
+                self.unsettled.fetch_add(bytes.into(), Relaxed);
             }
         }
         // Left to itself, moka would let dozens of entries of any size in before it evicts.
-        self.measure();
+        if self.unsettled.load(Relaxed) > self.max_unsettled {
+            self.measure();
+        }
     }
 
     /// Evicts what is due, and returns the entries and bytes that remain.
     fn measure(&self) -> (u64, u64) {
+        self.unsettled.store(0, Relaxed);
         self.entries.run_pending_tasks();
         let entries = self.entries.entry_count();
-        let bytes = self.entries.weighted_size() + self.layouts.used();
+        let bytes = self.entries.weighted_size() + self.reserve.used();
         self.counters.entries.set(entries);
         self.counters.bytes.set(bytes);
         (entries, bytes)

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::decode::{Decoder, unreadable};
+use super::decode::{Decoded, decode, unreadable};
 use super::page::Page;
 use super::{Batch, Change, Cursor, EventSettings, Following, Resync, ResyncReason, Update};
 use crate::client::MetaStoreClient;
@@ -12,8 +12,6 @@ use crate::protocol::GetNotifications;
 const HOLE_WAITS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(250)];
 /// An idle poll re-reads the cursor's own event, and a larger one than this ever more rarely.
 const CHEAP_EVENT_BYTES: usize = 32 << 10;
-/// Decoding lets other tasks run after so many bytes.
-const BYTES_BETWEEN_YIELDS: usize = 1 << 20;
 
 /// Reads the notification log as typed changes, and notices when events were lost.
 ///
@@ -190,22 +188,11 @@ impl EventStream {
 
     /// Decodes as many of `rows` as fit a batch, and moves past them.
     async fn deliver(&mut self, rows: &[Notification], head: i64, more: bool) -> Update {
-        let EventSettings { batch_size, max_batch_bytes, max_event_bytes, .. } = self.settings;
-        let mut decoder = Decoder::new(max_event_bytes);
-        let mut changes = Vec::with_capacity(rows.len());
-        let mut yielded_at = 0;
-        for row in rows.iter().take(batch_size as usize) {
-            changes.push(decoder.change(row));
-            if decoder.bytes_read() > max_batch_bytes {
-                break;
-            }
-            if decoder.bytes_read() - yielded_at > BYTES_BETWEEN_YIELDS {
-                yielded_at = decoder.bytes_read();
-                tokio::task::yield_now().await;
-            }
-        }
+        let EventSettings { batch_size, max_batch_bytes, .. } = self.settings;
+        let first = &rows[..rows.len().min(batch_size as usize)];
+        let Decoded { changes, bytes } = decode(first, &self.settings).await;
         let (taken, left) = rows.split_at(changes.len());
-        let event_bytes = (decoder.bytes_read() / taken.len()).max(1);
+        let event_bytes = (bytes / taken.len()).max(1);
         let fitting = u32::try_from(max_batch_bytes / 4 * 3 / event_bytes).unwrap_or(u32::MAX);
         self.page_size = fitting.min(self.page_size * 2).clamp(1, batch_size);
         self.cursor = self.cursor.past(taken);

@@ -1,5 +1,6 @@
 //! ALTER_PARTITION events, against Hive's own deserializer.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -35,18 +36,24 @@ fn compare(bench: &Bench, file: &str) -> Result<f64> {
         altered.iter().flat_map(|(table, name)| [table.table(), name.as_str(), name.as_str()]);
     let words: Vec<String> = words.map(String::from).collect();
 
-    let (mut java, mut floor) = (Jvm::peer()?, Floor::events(replay.address, 0, count)?);
-    let [ours, theirs, bare] = interleaved(
+    let (jvm, mut floor) = (RefCell::new(Jvm::peer()?), Floor::events(replay.address, 0, count)?);
+    let java = |work| Ok(jvm.borrow_mut().measure(work, &recording.path(file), &words)? / 1e9);
+    let [ours, theirs, whole, bare] = interleaved(
         bench.rounds(16),
         2,
         [
             &mut || runtime.block_on(invalidate(&replay, &client, &altered)),
-            &mut || Ok(java.measure("events", &recording.path(file), &words)? / 1e9),
+            &mut || java("events"),
+            &mut || java("objects"),
             &mut || floor.seconds(),
         ],
     )?;
     show(format!("the socket alone, {} bytes an event", floor.bytes() / count), rate(count, bare));
     show("Java, from memory to names", rate(count, theirs));
+    show(
+        "Java, decoding all three objects",
+        format!("{} (lead {:.2})", rate(count, whole), whole / ours),
+    );
     let figure = format!("{} ({:.2} times the socket)", rate(count, ours), ours / bare);
     show("hms-stack, from the socket to an invalidated cache", figure);
     Ok(theirs / ours)

@@ -8,7 +8,8 @@ use anyhow::Result;
 /// Does its work once, and returns the seconds that count.
 pub type Side<'a> = &'a mut dyn FnMut() -> Result<f64>;
 
-/// Each side's median. The sides take turns, after a quarter as many rounds of warm-up.
+/// Each side's median turn, where a turn is the mean of its runs, so that work which is put off
+/// still counts. The sides take turns, after a quarter as many rounds of warm-up.
 ///
 /// A turn's first run is not counted, since it pays for the heap and the processor's caches as the
 /// last side left them.
@@ -22,8 +23,8 @@ pub fn interleaved<const N: usize>(
     for round in 0..warm_up + rounds {
         for (side, samples) in sides.iter_mut().zip(&mut samples) {
             side()?;
-            let turn = (0..runs_per_turn).map(|_| side()).collect::<Result<Vec<_>>>()?;
-            samples.extend(turn.into_iter().filter(|_| round >= warm_up));
+            let turn = (0..runs_per_turn).map(|_| side()).sum::<Result<f64>>()?;
+            samples.extend((round >= warm_up).then_some(turn / runs_per_turn as f64));
         }
     }
     Ok(samples.map(|mut samples| {

@@ -3,7 +3,6 @@
 use std::io::{Cursor, Read};
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use flate2::bufread::GzDecoder;
 
 use super::malformed;
@@ -12,6 +11,17 @@ use crate::model::Notification;
 
 /// Most bodies fit this, and so are expanded in one step.
 const GROWTH: usize = 64 << 10;
+
+#[cfg(target_arch = "x86_64")]
+static BASE64: std::sync::LazyLock<base64::engine::Simd> = std::sync::LazyLock::new(|| {
+    base64::engine::Simd::standard(base64::engine::general_purpose::PAD)
+});
+#[cfg(not(target_arch = "x86_64"))]
+const BASE64: base64::engine::GeneralPurpose = base64::engine::general_purpose::STANDARD;
+
+pub(super) fn is_compressed(row: &Notification) -> bool {
+    row.format.as_ref().is_some_and(|format| format.starts_with("gzip"))
+}
 
 /// Expands compressed bodies, one after another, in the same memory.
 #[derive(Default)]
@@ -31,11 +41,11 @@ impl Expander {
     ) -> Result<&'a str> {
         self.filled = 0;
         let mut bytes = row.message();
-        if row.format.as_ref().is_some_and(|format| format.starts_with("gzip")) {
-            let packed = STANDARD.decode(bytes).map_err(|_| malformed("it is not base64"))?;
+        if is_compressed(row) {
+            let packed = BASE64.decode(bytes).map_err(|_| malformed("it is not base64"))?;
             bytes = self.expand(packed, max_bytes)?;
         }
-        str::from_utf8(bytes).map_err(|_| malformed("it is not UTF-8"))
+        simdutf8::basic::from_utf8(bytes).map_err(|_| malformed("it is not UTF-8"))
     }
 
     /// How far the last body was expanded.

@@ -1,5 +1,6 @@
 //! Turns rows of the log into changes, reading only what a change needs.
 
+mod batch;
 mod body;
 mod event;
 mod format;
@@ -12,6 +13,7 @@ mod tests;
 
 use std::fmt;
 
+pub(super) use self::batch::{Decoded, decode};
 use self::body::Body;
 use self::event::Event;
 use self::format::Expander;
@@ -21,8 +23,8 @@ use super::{Change, ChangeKind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{CatalogName, DatabaseName, Notification};
 
-/// Decodes the rows of one batch.
-pub(super) struct Decoder {
+/// Decodes rows one after another, and reuses what they have in common.
+struct Decoder {
     max_event_bytes: usize,
     bytes_read: usize,
     expander: Expander,
@@ -30,7 +32,7 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    pub(super) fn new(max_event_bytes: usize) -> Self {
+    fn new(max_event_bytes: usize) -> Self {
         Self {
             max_event_bytes,
             bytes_read: 0,
@@ -40,11 +42,11 @@ impl Decoder {
     }
 
     /// The size of the bodies so far, decompressed.
-    pub(super) fn bytes_read(&self) -> usize {
+    fn bytes_read(&self) -> usize {
         self.bytes_read
     }
 
-    pub(super) fn change(&mut self, row: &Notification) -> Change {
+    fn change(&mut self, row: &Notification) -> Change {
         let change = self.read(row).unwrap_or_else(|cause| unreadable(row.clone(), cause));
         self.bytes_read += row.message().len().max(self.expander.expanded_bytes());
         Change { max_bytes: self.max_event_bytes, ..change }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::object::{Fields, Object};
 use super::*;
-use crate::events::Creation;
+use crate::events::{Creation, EventSettings};
 use crate::model::{Column, PartitionFields, PartitionName, Table};
 use crate::testing::seeded;
 use crate::wire::tjson;
@@ -198,6 +198,30 @@ proptest! {
 
 proptest! {
     #![proptest_config(seeded(200))]
+
+    #[test]
+    fn threads_decode_a_prefix_of_what_one_decoder_does(
+        values in prop::collection::vec(hostile(), 1..20),
+        threads in 1..5usize,
+        max_bytes in prop_oneof![Just(usize::MAX), 1..20_000usize],
+    ) {
+        let table = table(&["k"], "");
+        let rows = values.iter().zip(1..).map(|(value, id)| {
+            let body = json!({ "tableObjJson": tjson::encode(&table), "partitions": [{ "k": value }] });
+            Notification { id, ..row("DROP_PARTITION", body.to_string()) }
+        });
+        let (rows, settings) = (Vec::from_iter(rows), EventSettings::default().max_batch_bytes(max_bytes));
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let Decoded { changes, bytes } = runtime.block_on(batch::decode_on(threads, &rows, &settings));
+        prop_assert!(!changes.is_empty() && (max_bytes < usize::MAX || changes.len() == rows.len()));
+        let sizes = rows[..changes.len()].iter().map(|row| row.message().len());
+        prop_assert_eq!(bytes, sizes.clone().sum::<usize>());
+        prop_assert!(bytes.saturating_sub(threads * sizes.max().unwrap()) <= max_bytes);
+        for (change, row) in changes.iter().zip(&rows) {
+            let alone = Decoder::new(usize::MAX).change(row);
+            prop_assert_eq!((change.event_id(), change.kind().partitions()), (row.id, alone.kind().partitions()));
+        }
+    }
 
     #[test]
     fn fields_in_any_order_and_spacing_are_what_the_whole_decoder_reads(

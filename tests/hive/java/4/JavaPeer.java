@@ -18,8 +18,9 @@ import org.apache.thrift.TBase;
 import org.apache.thrift.TDeserializer;
 
 /**
- * Hive's side of benches/compare. Reads lines of {@code events FILE} or {@code heap FILE}, for files
- * of {@link RecordBenchmark}, and answers each with one line: a figure, and then what it decoded.
+ * Hive's side of benches/compare. Reads lines of {@code events FILE}, {@code objects FILE} or
+ * {@code heap FILE}, for files of {@link RecordBenchmark}, and answers each with one line: a figure,
+ * and then what it decoded.
  */
 public class JavaPeer {
   private static final Map<String, List<NotificationEvent>> LOGS = new HashMap<>();
@@ -28,12 +29,12 @@ public class JavaPeer {
     BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
     for (String line; (line = commands.readLine()) != null; ) {
       String[] command = line.split(" ", 2);
-      System.out.println(command[0].equals("events") ? events(command[1]) : heap(command[1]));
+      System.out.println(command[0].equals("heap") ? heap(command[1]) : events(command[1], command[0].equals("objects")));
     }
   }
 
   /** Nanoseconds to name each event's partition before and after, which differ in a rename. */
-  private static String events(String file) throws Exception {
+  private static String events(String file, boolean fromObjects) throws Exception {
     if (!LOGS.containsKey(file)) LOGS.put(file, load(file, NotificationEvent::new));
     List<NotificationEvent> events = LOGS.get(file);
     var deserializer = MessageFactory.getInstance(events.getFirst().getMessageFormat()).getDeserializer();
@@ -41,10 +42,15 @@ public class JavaPeer {
     long start = System.nanoTime();
     for (NotificationEvent event : events) {
       var message = deserializer.getAlterPartitionMessage(event.getMessage());
-      // The keys and old values here spare Java the decoding of the table and the old partition.
-      List<String> keys = List.copyOf(message.getKeyValues().keySet());
+      // The message's map spares Java the decoding of the table and the old partition.
+      List<String> keys =
+          fromObjects
+              ? message.getTableObj().getPartitionKeys().stream().map(key -> key.getName()).toList()
+              : List.copyOf(message.getKeyValues().keySet());
+      List<String> before =
+          fromObjects ? message.getPtnObjBefore().getValues() : List.copyOf(message.getKeyValues().values());
       names.add(event.getTableName());
-      names.add(FileUtils.makePartName(keys, List.copyOf(message.getKeyValues().values())));
+      names.add(FileUtils.makePartName(keys, before));
       names.add(FileUtils.makePartName(keys, message.getPtnObjAfter().getValues()));
     }
     return (System.nanoTime() - start) + " " + String.join(" ", names);
