@@ -52,4 +52,9 @@ impl Gauge {
         #[cfg(feature = "metrics")]
         self.exported.set(level as f64);
     }
+
+    pub(crate) fn raise(&self, amount: u64) {
+        #[cfg(feature = "metrics")]
+        self.exported.increment(amount as f64);
+    }
 }

@@ -25,7 +25,7 @@ const MOKA_BYTES: usize = 384;
 /// moka only frees expired entries; [`Freshness`] decides what is served. It panics on a huge time.
 const LONGEST_STAY: Duration = Duration::from_secs(365 * 24 * 3600);
 
-/// Evicting after every small load would cost a fifth of a miss.
+/// Evicting after every small load would slow each miss.
 const MAX_UNSETTLED: u64 = 128 << 10;
 
 struct Entry {
@@ -158,6 +158,8 @@ impl Store {
                 let entry = Entry { item, ticket, asked_at, logged_from, bytes, _shares: held };
                 self.entries.insert(key.clone(), Arc::new(entry));
                 self.unsettled.fetch_add(bytes.into(), Relaxed);
+                self.counters.entries.raise(1);
+                self.counters.bytes.raise(bytes.into());
             }
         }
         // Left to itself, moka would let dozens of entries of any size in before it evicts.

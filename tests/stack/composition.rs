@@ -89,6 +89,7 @@ async fn layers_above_the_transport_are_innermost_in_an_order_that_is_set_later(
             request
         })
     };
+    crate::trace::install();
     let client = MetaStoreClient::builder()
         .layer_above_transport(note("second"))
         .layer_above_transport(note("third"))

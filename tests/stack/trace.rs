@@ -72,6 +72,8 @@ pub(crate) fn install() {
 
 /// Runs a call that must succeed, on a runtime with one thread.
 pub(crate) async fn record<T>(call: impl Future<Output = hms_stack::Result<T>>) -> Vec<Step> {
+    // Another test may have reached a call site while the subscriber was being installed.
+    tracing::callsite::rebuild_interest_cache();
     STEPS.set(Some(Vec::new()));
     call.await.unwrap();
     STEPS.take().unwrap()
