@@ -97,8 +97,8 @@ impl<'a> Body<'a> {
 
     pub(super) fn objects(&self, key: &str) -> Result<Option<Vec<Object<'a>>>> {
         let Some(raw) = self.raw(key) else { return Ok(None) };
-        let items = match scan::strings(raw, 0) {
-            Some((items, _)) => items,
+        let items = match scan::items(raw) {
+            Some(items) => items,
             None => self.require::<Vec<&RawValue>>(key)?.into_iter().map(RawValue::get).collect(),
         };
         Ok(Some(items.into_iter().map(Object).collect()))

@@ -78,7 +78,7 @@ fn values(partition: &Fields) -> Result<Vec<String>> {
     partition.list("1", |value| value)?.ok_or_else(damaged)
 }
 
-impl Event<'_> {
+impl<'a> Event<'a> {
     fn table_and_namer(&mut self) -> Result<(TableName, Namer)> {
         let table = self.table()?;
         let keys = self.body.object("tableObjJson").map(|object| self.keys.of(self.row, object));
@@ -86,18 +86,29 @@ impl Event<'_> {
     }
 
     /// The partitions of an event that lists them as objects, as maps, or both.
-    fn listed(&self, namer: &Namer) -> Result<Option<Vec<PartitionName>>> {
-        if let Some(objects) = self.body.objects("partitionListJson")?.filter(|_| namer.0.is_some())
-        {
-            return objects.into_iter().map(|it| namer.by_object(it).map(Some)).collect();
+    fn listed(
+        &self,
+        namer: &Namer,
+        objects: Option<&[Object<'_>]>,
+    ) -> Result<Option<Vec<PartitionName>>> {
+        if let Some(objects) = objects.filter(|_| namer.0.is_some()) {
+            return objects.iter().map(|it| namer.by_object(*it).map(Some)).collect();
         }
         let specs: Option<Vec<Spec<'_>>> = self.body.get("partitions")?;
         specs.map(|specs| specs.iter().map(|spec| namer.by_spec(spec)).collect()).transpose()
     }
 
-    fn table_and_partitions(&mut self) -> Result<(TableName, Vec<PartitionName>)> {
+    fn objects(&self) -> Result<Option<Vec<Object<'a>>>> {
+        self.body.objects("partitionListJson")
+    }
+
+    fn table_and_partitions(
+        &mut self,
+        objects: Option<&[Object<'_>]>,
+    ) -> Result<(TableName, Vec<PartitionName>)> {
         let (table, namer) = self.table_and_namer()?;
-        Ok((table, self.listed(&namer)?.ok_or_else(|| malformed("it lists no partitions"))?))
+        let partitions = self.listed(&namer, objects)?;
+        Ok((table, partitions.ok_or_else(|| malformed("it lists no partitions"))?))
     }
 
     /// The partition of an event that has one as an object, as a map, or not at all.
@@ -115,8 +126,9 @@ impl Event<'_> {
     }
 
     pub(super) fn add_partitions(&mut self) -> Result<ChangeKind> {
-        let (table, partitions) = self.table_and_partitions()?;
-        for object in self.body.objects("partitionListJson")?.unwrap_or_default() {
+        let objects = self.objects()?;
+        let (table, partitions) = self.table_and_partitions(objects.as_deref())?;
+        for object in objects.unwrap_or_default() {
             let time = object.leading(|partition| partition.get::<i64>("4"))?;
             self.creations.push(Creation { time: time.filter(|time| *time > 0), server_id: None });
         }
@@ -124,12 +136,12 @@ impl Event<'_> {
     }
 
     pub(super) fn drop_partitions(&mut self) -> Result<ChangeKind> {
-        let (table, partitions) = self.table_and_partitions()?;
+        let (table, partitions) = self.table_and_partitions(self.objects()?.as_deref())?;
         Ok(ChangeKind::DropPartitions { table, partitions })
     }
 
     pub(super) fn alter_partitions(&mut self) -> Result<ChangeKind> {
-        let (table, partitions) = self.table_and_partitions()?;
+        let (table, partitions) = self.table_and_partitions(self.objects()?.as_deref())?;
         let truncated = self.body.flag("isTruncateOp");
         Ok(ChangeKind::AlterPartitions { table, partitions, truncated })
     }
@@ -159,7 +171,7 @@ impl Event<'_> {
 
     pub(super) fn reload(&mut self) -> Result<ChangeKind> {
         let (table, namer) = self.table_and_namer()?;
-        let mut partitions = self.listed(&namer)?.unwrap_or_default();
+        let mut partitions = self.listed(&namer, self.objects()?.as_deref())?.unwrap_or_default();
         partitions.extend(self.single(&namer)?);
         Ok(ChangeKind::Reload { table, partitions })
     }

@@ -199,6 +199,30 @@ proptest! {
 proptest! {
     #![proptest_config(seeded(200))]
 
+    /// Each string repeats the descriptor of the one before, up to a change at every place in turn.
+    #[test]
+    fn a_repeated_descriptor_hides_no_damage(
+        (name, text, pad) in (hostile(), hostile(), 0..130usize),
+        (byte, in_array, is_known) in (select(&b"\"\\ux\0"[..]), any::<bool>(), any::<bool>()),
+    ) {
+        let text = "x".repeat(pad) + "é\"\\" + &String::from_iter(text.chars().take(80));
+        let object = |name| format!(r#"{{"1":{},"6":{{"rec":{{{text}"#, json!(name));
+        let quote = |name| json!(object(name)).to_string().replace('é', "\\u00e9");
+        let (first, second) = (quote("table"), quote(&name));
+        let second = if in_array { format!("[{second},{second}]") } else { second };
+        let sound = format!(r#"{{"a":"{{","b":{first},"c":{second}}}"#);
+        let known = is_known.then_some(first.as_str());
+        prop_assert_eq!(Body::scanned(&sound, known), Body::plain(&sound).ok());
+        for at in sound.len().saturating_sub(300)..sound.len() {
+            let mut bytes = sound.clone().into_bytes();
+            bytes[at] = byte;
+            let text = String::from_utf8_lossy(&bytes);
+            if let Some(scanned) = Body::scanned(&text, known) {
+                prop_assert_eq!(Some(scanned), Body::plain(&text).ok());
+            }
+        }
+    }
+
     #[test]
     fn threads_decode_a_prefix_of_what_one_decoder_does(
         values in prop::collection::vec(hostile(), 1..20),
