@@ -12,6 +12,9 @@ use crate::wire::{COMPACT_ID, Encoding, Scanner, WireError, compact};
 /// The least room that a read is given.
 const READ_SIZE: usize = 16 << 10;
 
+/// A buffer grows fourfold, by up to this much, and then doubles. Each step may copy it.
+const FAST_GROWTH: usize = 12 << 20;
+
 /// After a longer message the buffer is given up. A batch of events fits, since having fresh
 /// memory mapped for each would cost more than decoding it.
 const KEPT_BUFFER: usize = 32 << 20;
@@ -116,7 +119,9 @@ impl MessageStream {
 
     async fn fill_to(&mut self, length: usize) -> Result<()> {
         while self.buffer.len() < length {
-            self.buffer.reserve(READ_SIZE);
+            if self.buffer.capacity() - self.buffer.len() < READ_SIZE {
+                self.buffer.reserve((3 * self.buffer.len()).clamp(READ_SIZE, FAST_GROWTH));
+            }
             if self.stream.read_buf(&mut self.buffer).await.map_err(lost)? == 0 {
                 let when = if self.buffer.is_empty() {
                     "without a reply"

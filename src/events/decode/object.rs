@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 /// How much of an object is unescaped in the hope that it holds the wanted field.
 const PREFIX_BYTES: usize = 192;
 
+type Values<'a> = SmallVec<[&'a str; 4]>;
+
 /// A Thrift object in Thrift's JSON protocol, still inside its quoted JSON string.
 #[derive(Clone, Copy)]
 pub(super) struct Object<'a>(pub(super) &'a str);
@@ -27,17 +29,29 @@ struct Tagged<T> {
 
 impl<'a> Object<'a> {
     /// A partition's values, if they come first, as Hive writes them, and none needs an escape.
-    pub(super) fn plain_values(self) -> Option<SmallVec<[&'a str; 4]>> {
+    pub(super) fn plain_values(self) -> Option<Values<'a>> {
+        self.split_values().map(|(values, _)| values)
+    }
+
+    /// A partition's creation time, if only plain values and names come before it.
+    pub(super) fn plain_create_time(self) -> Option<i64> {
+        let (_, rest) = self.split_values()?;
+        let (_, rest) = split_plain(rest.strip_prefix(r#"\"2\":{\"str\":"#)?)?;
+        let (_, rest) = split_plain(rest.strip_prefix(r#"},\"3\":{\"str\":"#)?)?;
+        let (time, rest) = rest.strip_prefix(r#"},\"4\":{\"i32\":"#)?.split_once('}')?;
+        serde_json::from_str(time).ok().filter(|_| rest.starts_with(','))
+    }
+
+    fn split_values(self) -> Option<(Values<'a>, &'a str)> {
         let list = self.0.strip_prefix(r#""{\"1\":{\"lst\":[\"str\","#)?;
         let [count @ b'1'..=b'9', ..] = list.as_bytes() else { return None };
-        let (mut values, mut rest) = (SmallVec::new(), &list[1..]);
+        let (mut values, mut rest) = (Values::new(), &list[1..]);
         for _ in b'0'..*count {
-            rest = rest.strip_prefix(r#",\""#)?;
-            let end = rest.bytes().position(|byte| matches!(byte, b'\\' | b'"' | ..b' '))?;
-            values.push(&rest[..end]);
-            rest = rest[end..].strip_prefix(r#"\""#)?;
+            let (value, after) = split_plain(rest.strip_prefix(',')?)?;
+            values.push(value);
+            rest = after;
         }
-        rest.starts_with("]},").then_some(values)
+        Some((values, rest.strip_prefix("]},")?))
     }
 
     pub(super) fn fields(self) -> Result<Fields> {
@@ -102,6 +116,13 @@ impl Fields {
         let texts = items.iter().map(|item| pick(item).as_str().map(str::to_owned));
         texts.collect::<Option<_>>().ok_or_else(damaged).map(Some)
     }
+}
+
+/// A string between escaped quotes that holds no escape, and what follows it.
+fn split_plain(text: &str) -> Option<(&str, &str)> {
+    let text = text.strip_prefix(r#"\""#)?;
+    let end = text.bytes().position(|byte| matches!(byte, b'\\' | b'"' | ..b' '))?;
+    Some((&text[..end], text[end..].strip_prefix(r#"\""#)?))
 }
 
 /// The value of the first member `key`. No JSON parser will do, as a map's keys may be lists.

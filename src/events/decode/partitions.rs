@@ -129,7 +129,10 @@ impl<'a> Event<'a> {
         let objects = self.objects()?;
         let (table, partitions) = self.table_and_partitions(objects.as_deref())?;
         for object in objects.unwrap_or_default() {
-            let time = object.leading(|partition| partition.get::<i64>("4"))?;
+            let time = match object.plain_create_time() {
+                None => object.leading(|partition| partition.get::<i64>("4"))?,
+                time => time,
+            };
             self.creations.push(Creation { time: time.filter(|time| *time > 0), server_id: None });
         }
         Ok(ChangeKind::AddPartitions { table, partitions })

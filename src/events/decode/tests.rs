@@ -143,11 +143,14 @@ proptest! {
     }
 
     #[test]
-    fn plain_values_are_what_the_whole_object_holds(
+    fn plain_values_and_times_are_what_the_whole_object_holds(
         values in prop::collection::vec(prop_oneof![8 => "[a-z,:é }\\]]{0,5}", 1 => hostile()], 0..12),
-        edit in prop::option::of((0..70usize, select(&b"\"\\,:{}[]03x \n"[..]), 0..3)),
+        edit in prop::option::of((0..130usize, select(&b"\"\\,:{}[]03x+. \n"[..]), 0..3)),
+        create_time in 0..i64::from(i32::MAX),
     ) {
-        let mut object = tjson::encode(&table(&[], "").new_partition(&values)).into_bytes();
+        let mut partition = table(&[], "").new_partition(&values);
+        partition.edit(|fields| fields.create_time = create_time);
+        let mut object = tjson::encode(&partition).into_bytes();
         match edit.map(|(at, byte, edit)| (at % object.len(), byte, edit)) {
             Some((at, byte, 0)) => object[at] = byte,
             Some((at, byte, 1)) => object.insert(at, byte),
@@ -164,6 +167,10 @@ proptest! {
             None => prop_assert!(
                 edit.is_some() || !(1..10).contains(&values.len()) || !values.iter().all(is_plain)
             ),
+        }
+        match Object(&quoted).plain_create_time() {
+            None => prop_assert!(edit.is_some() || Object(&quoted).plain_values().is_none()),
+            time => prop_assert_eq!(time, Object(&quoted).fields().unwrap().get("4").unwrap()),
         }
     }
 
