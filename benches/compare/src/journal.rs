@@ -31,7 +31,8 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         ensure!(*first_ids.get_or_init(|| ids.clone()) == ids, "the ids depend on the batches");
         Ok(taken)
     };
-    let [batched, single] = interleaved(bench.rounds(5), 1, [&mut || side(1000), &mut || side(1)])?;
+    let [batched, single] =
+        interleaved(bench.rounds(12), 1, [&mut || side(1000), &mut || side(1)])?;
     show("a record for 1,000 events", rate(added.len(), batched));
     show("a record for each event", rate(added.len(), single));
     report.ratio(Target::AtLeast("batched_vs_per_event_journal", 30.0), single / batched);
