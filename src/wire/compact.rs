@@ -57,11 +57,15 @@ pub(super) fn copy(
         TType::Struct => {
             input.read_struct_begin()?;
             output.write_struct_begin(&TStructIdentifier::new(String::new()))?;
+            let mut last_id = 0;
             loop {
                 let field = input.read_field_begin()?;
                 if field.field_type == TType::Stop {
                     break;
                 }
+                // The crate's compact writer subtracts them unchecked.
+                let id = field.id.filter(|id| id.checked_sub(last_id).is_some());
+                last_id = id.ok_or("field ids are too far apart")?;
                 output.write_field_begin(&field)?;
                 copy(field.field_type, input, output)?;
                 output.write_field_end()?;

@@ -39,6 +39,18 @@ fn descriptors() -> impl Strategy<Value = Tree> {
     prop::collection::vec(field, 0..3).prop_map(Tree::Struct)
 }
 
+#[test]
+fn field_ids_are_refused_only_where_their_difference_overflows() {
+    let ids = [i16::MIN, -2, -1, 1, i16::MAX];
+    for (first, second) in ids.into_iter().flat_map(|first| ids.map(|second| (first, second))) {
+        let tree = Tree::Struct(vec![(first, Tree::I32(1)), (second, Tree::I32(2))]);
+        let mut binary = Vec::new();
+        tree.write_message(&mut TBinaryOutputProtocol::new(&mut binary, true));
+        let back = compact::from_binary(&binary).and_then(|compact| compact::to_binary(&compact));
+        assert_eq!(back.ok(), second.checked_sub(first).map(|_| binary), "{first}, {second}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::testing::seeded(256))]
 
