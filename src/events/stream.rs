@@ -93,6 +93,13 @@ impl EventStream {
 
     /// Reads the position after the newest event, without moving there.
     pub async fn head(&self) -> Result<Cursor> {
+        let head = self.read_head().await?;
+        // The log may have been reset between the two calls. Without a fingerprint, the next reset
+        // could pass unseen.
+        if head.rows() == 0 && head.event_id() > 0 { self.read_head().await } else { Ok(head) }
+    }
+
+    async fn read_head(&self) -> Result<Cursor> {
         let head = Cursor::after(self.client.current_event_id().await?);
         let reply = self.fetch(head.event_id().saturating_sub(1), 4, false).await?;
         let mut rows = reply.map(|reply| reply.rows.to_vec()).unwrap_or_default();

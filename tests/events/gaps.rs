@@ -102,6 +102,16 @@ async fn a_row_that_repeats_the_id_later_arrives_even_after_a_restart() {
 }
 
 #[tokio::test]
+async fn a_reset_while_the_head_is_read_hides_no_later_one() {
+    let server = Server::with_log(creations(1..=3));
+    server.state().on_fetch = Some(|state| state.rows.as_mut().unwrap().truncate(1));
+    let mut stream = EventStream::from_head(&server.client()).await.unwrap();
+    server.state().on_fetch = None;
+    server.set_log((1..=4).map(|id| created(id, "other", 9)));
+    assert_eq!(breaks(&server, &mut stream, 4).await, ResyncReason::Replaced);
+}
+
+#[tokio::test]
 async fn the_head_is_behind_the_cursor() {
     let (server, mut stream) = at_three().await;
     server.set_log(creations([1]));
