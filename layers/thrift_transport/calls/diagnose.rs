@@ -4,6 +4,7 @@
 //! texts are no contract, so the objects that the operation needed are read instead.
 
 use super::super::peer::{Fault, Outcome, Peer};
+use super::partition_reads::keyless_name;
 use super::{databases, functions, partition_reads, tables};
 use crate::error::{Error, ErrorKind};
 use crate::memory::{MAX_TABLE_NAME, check_columns, check_name, require_partitioned};
@@ -158,12 +159,9 @@ pub(super) async fn partitions(
     names: &[PartitionName],
 ) -> Outcome<()> {
     let found = partition_reads::by_names(peer, table, names).await?;
-    let key = |values: &[&str]| PartitionName::new(values.iter().map(|value| ("", value)));
     let found: std::collections::HashSet<_> =
-        found.iter().map(|partition| key(&partition.values())).collect();
-    match names.iter().find(|name| {
-        !found.contains(&key(&Vec::from_iter(name.values().iter().map(String::as_str))))
-    }) {
+        found.iter().map(|partition| keyless_name(partition.each_value())).collect();
+    match names.iter().find(|name| !found.contains(&keyless_name(name.values()))) {
         Some(name) => Err(Error::not_found(format_args!("partition {name}")).into()),
         None => Ok(()),
     }

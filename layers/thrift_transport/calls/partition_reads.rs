@@ -194,13 +194,16 @@ pub(super) async fn by_names(
     Ok(partitions)
 }
 
+/// Compares and sorts as the full name does within one table, whose keys need not be known.
+pub(super) fn keyless_name(values: impl IntoIterator<Item = impl AsRef<str>>) -> PartitionName {
+    PartitionName::new(values.into_iter().map(|value| ("", value)))
+}
+
 /// Sorts by escaped name, whatever the collation of the server's database.
 pub(super) fn in_order(mut partitions: Vec<Partition>, table: &TableName) -> Vec<Arc<Partition>> {
     Partition::set_catalog(&mut partitions, table.catalog());
     let mut partitions: Vec<_> = partitions.into_iter().map(Arc::new).collect();
-    partitions.sort_by_cached_key(|partition| {
-        PartitionName::new(partition.each_value().map(|value| ("", value)))
-    });
+    partitions.sort_by_cached_key(|partition| keyless_name(partition.each_value()));
     partitions
 }
 
